@@ -1,0 +1,3 @@
+//! The `arbolet` program.
+
+fn main() {}

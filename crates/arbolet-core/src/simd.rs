@@ -1,0 +1,34 @@
+//! Picks the compiled form of a vector kernel.
+//!
+//! The core cannot detect the processor, so its callers hand it a [`Level`]. Firmware passes
+//! [`Level::baseline`].
+
+pub use fearless_simd::Level;
+
+/// Runs `$kernel` with `$simd` bound to the token of `$level`.
+///
+/// On x86-64 this leaves out the SSE4.2 form that [`fearless_simd::dispatch`] would also compile.
+macro_rules! dispatch {
+    ($level:expr, $simd:ident => $kernel:expr) => {{
+        let level: $crate::simd::Level = $level;
+        #[cfg(target_arch = "x86_64")]
+        let result = if let Some($simd) = level.as_avx512() {
+            fearless_simd::Simd::vectorize($simd, #[inline(always)] || $kernel)
+        } else if let Some($simd) = level.as_avx2() {
+            fearless_simd::Simd::vectorize($simd, #[inline(always)] || $kernel)
+        } else {
+            let $simd = $crate::simd::sse2();
+            fearless_simd::Simd::vectorize($simd, #[inline(always)] || $kernel)
+        };
+        #[cfg(not(target_arch = "x86_64"))]
+        let result = fearless_simd::dispatch!(level, $simd => $kernel);
+        result
+    }};
+}
+pub(crate) use dispatch;
+
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+pub(crate) fn sse2() -> fearless_simd::x86::Sse2 {
+    Level::baseline().as_sse2().expect("every x86-64 processor has SSE2")
+}

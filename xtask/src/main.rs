@@ -1,0 +1,3 @@
+//! Builds and tests the project.
+
+fn main() {}
