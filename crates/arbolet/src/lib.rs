@@ -1,5 +1,17 @@
 //! Runs trained decision-tree models, fast and with the trainer's own answer.
 
+pub mod ensemble;
+mod error;
+mod file;
+mod import;
+mod metadata;
+mod model;
 mod simd;
 
+pub use arbolet_core::forest;
+pub use arbolet_core::forest::{Absent, Float, Options, Output, Precision, Rows};
+pub use error::{Error, ErrorKind, Result};
+pub use file::write_atomically;
+pub use metadata::Metadata;
+pub use model::Model;
 pub use simd::InstructionSet;

@@ -1,0 +1,46 @@
+//! Features that are computed from a row's columns before the trees see them.
+
+use super::layout::{LookupEntry, run};
+use super::open::require;
+use super::{Float, Forest, FormatError, Row};
+
+impl<'a> Forest<'a> {
+    /// The number of derived features. Splits number them after the row's own.
+    #[inline]
+    pub fn n_derived(&self) -> usize {
+        self.sections.lookups.len()
+    }
+
+    /// One derived feature of `row`; NaN if it is missing.
+    pub(crate) fn derive<T: Float>(&self, index: usize, row: &Row<'_, T>) -> f32 {
+        let Some(lookup) = self.sections.lookups.get(index) else { return f32::NAN };
+        let Some(key) = row.key(lookup.column.get() as usize) else {
+            return lookup.if_missing.get();
+        };
+        let entries = self.lookup_entries(index).unwrap_or_default();
+        let found = entries.binary_search_by_key(&key, |entry| entry.key.get());
+        let entry = found.ok().and_then(|position| entries.get(position));
+        entry.map_or(lookup.if_unknown, |entry| entry.result).get()
+    }
+
+    /// Every derived feature of `row`, for engines that want them all before the trees.
+    #[cfg(feature = "alloc")]
+    pub(crate) fn derive_all<T: Float>(&self, row: &Row<'_, T>, derived: &mut [f32]) {
+        for (index, value) in derived.iter_mut().enumerate() {
+            *value = self.derive(index, row);
+        }
+    }
+
+    pub(super) fn check_derived(&self) -> Result<(), FormatError> {
+        let valid = self.sections.lookups.iter().enumerate().all(|(index, lookup)| {
+            let entries = self.lookup_entries(index);
+            (lookup.column.get() as usize) < self.n_features()
+                && entries.is_some_and(|entries| entries.is_sorted_by(|a, b| a.key < b.key))
+        });
+        require(valid, "lookup")
+    }
+
+    fn lookup_entries(&self, index: usize) -> Option<&'a [LookupEntry]> {
+        run(self.sections.lookup_entries, self.sections.lookups, index, |lookup| lookup.entries_end)
+    }
+}

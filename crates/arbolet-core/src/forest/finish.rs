@@ -1,0 +1,87 @@
+//! What every engine does to the sums before and after the trees.
+
+use super::layout::Flags;
+use super::tree::stored;
+use super::{Float, Forest, LinkStep, Output, Request, link};
+
+impl<'a> Forest<'a> {
+    /// The steps from margins to final outputs.
+    pub fn link(&self) -> impl Iterator<Item = LinkStep> + 'a {
+        self.sections.link.iter().filter_map(|step| step.decode())
+    }
+
+    /// What one row's margin holds before the first tree is added.
+    #[inline(always)]
+    pub(crate) fn start<S: Float>(&self, request: &Request<'_>, row: usize, margin: usize) -> S {
+        if self.has(Flags::INTERCEPT_LAST) {
+            return S::ZERO;
+        }
+        base_margin(request, row, margin).unwrap_or_else(|| self.intercept(margin))
+    }
+
+    /// Turns the sums of `N` rows, the first being `first_row`, into what `request` asks for.
+    ///
+    /// `columns` must have the request's working width.
+    #[inline(always)]
+    pub(crate) fn finish<S: Float, const N: usize>(
+        &self,
+        request: &Request<'_>,
+        first_row: usize,
+        columns: &mut [[S; N]],
+    ) {
+        self.finish_margins(request, first_row, columns);
+        let steps = match request.output {
+            Output::Final => self.sections.link,
+            Output::Classes => self.sections.class_link,
+            _ => &[],
+        };
+        link::apply(steps, columns, self.n_margins());
+        // Processors differ in the sign and payload that they give a NaN.
+        for value in columns.as_flattened_mut() {
+            *value = if value.is_nan() { S::NAN } else { *value };
+        }
+    }
+
+    #[inline(always)]
+    fn finish_margins<S: Float, const N: usize>(
+        &self,
+        request: &Request<'_>,
+        first_row: usize,
+        columns: &mut [[S; N]],
+    ) {
+        let scale = self.header.scale.get();
+        let undivided = request.output == Output::Margins && self.has(Flags::UNDIVIDED_MARGINS);
+        let divisors = stored::<S>(if undivided { &[] } else { self.sections.divisors });
+        for (margin, sums) in columns.iter_mut().enumerate().take(self.n_margins()) {
+            if scale.to_bits() != 1f64.to_bits() {
+                sums.iter_mut().for_each(|sum| *sum = *sum * S::from_f64(scale));
+            }
+            if let Some(&divisor) = divisors.get(margin) {
+                let divisor = divisor.into() * S::from_f64(request.n_iterations.max(1) as f64);
+                sums.iter_mut().for_each(|sum| *sum = *sum / divisor);
+            }
+            if !self.has(Flags::INTERCEPT_LAST) {
+                continue;
+            }
+            if request.trees.start == 0 {
+                let intercept = self.intercept(margin);
+                sums.iter_mut().for_each(|sum| *sum += intercept);
+            }
+            if request.base_margin.is_some() {
+                for (lane, sum) in sums.iter_mut().enumerate() {
+                    *sum += base_margin(request, first_row + lane, margin).unwrap_or(S::ZERO);
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn intercept<S: Float>(&self, margin: usize) -> S {
+        stored::<S>(self.sections.intercepts).get(margin).map_or(S::ZERO, |&value| value.into())
+    }
+}
+
+#[inline(always)]
+fn base_margin<S: Float>(request: &Request<'_>, row: usize, margin: usize) -> Option<S> {
+    request.base_margin?.get(row * request.n_margins + margin).map(|&value| S::from_f64(value))
+}

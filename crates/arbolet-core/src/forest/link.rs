@@ -1,0 +1,241 @@
+//! Links: the short programs that turn margins into outputs or classes.
+//!
+//! One routine serves one row and many. It works on *columns* of `N` rows each, so that every step
+//! is a loop over rows that the compiler can turn into vector code.
+
+use core::ops::Range;
+
+use super::Float;
+use super::layout::LinkRecord;
+
+/// An operation on a row's values, done at the sums' precision.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum LinkOp {
+    /// Multiplies by the argument.
+    Scale(f64),
+    /// Adds the argument.
+    Shift(f64),
+    /// 1 if the value is above the argument, else 0.
+    Above(f64),
+    /// `exp(x)`.
+    Exp,
+    /// `1 / (1 + exp(-x))`.
+    Sigmoid,
+    /// `ln(1 + exp(x))`.
+    Softplus,
+    /// `x * |x|`.
+    SignedSquare,
+    /// Each `exp(x)` over their total.
+    Softmax,
+    /// Sorts the values, least first.
+    Sort,
+    /// Adds to each value all those before it.
+    CumulativeSum,
+    /// Leaves one value in the row: the position of the first maximum.
+    ArgMax,
+    /// Turns the row's only value `x` into two: `argument - x` and `x`.
+    Complement(f64),
+}
+
+/// An operation and the columns that it applies to.
+#[derive(Clone, Debug, PartialEq)]
+pub struct LinkStep {
+    /// What to do.
+    pub op: LinkOp,
+    /// Where. Columns past the row's end are left out.
+    pub columns: Range<u32>,
+}
+
+impl From<LinkOp> for LinkStep {
+    /// Applies `op` to every column.
+    fn from(op: LinkOp) -> Self {
+        Self { op, columns: 0..u32::MAX }
+    }
+}
+
+impl From<&LinkStep> for LinkRecord {
+    fn from(step: &LinkStep) -> Self {
+        let (op, parameter) = match step.op {
+            LinkOp::Scale(factor) => (1, factor),
+            LinkOp::Shift(offset) => (2, offset),
+            LinkOp::Above(cut) => (3, cut),
+            LinkOp::Exp => (4, 0.0),
+            LinkOp::Sigmoid => (5, 0.0),
+            LinkOp::Softplus => (6, 0.0),
+            LinkOp::SignedSquare => (7, 0.0),
+            LinkOp::Softmax => (8, 0.0),
+            LinkOp::Sort => (9, 0.0),
+            LinkOp::CumulativeSum => (10, 0.0),
+            LinkOp::ArgMax => (11, 0.0),
+            LinkOp::Complement(total) => (12, total),
+        };
+        let Range { start, end } = step.columns;
+        Self { op: op.into(), start: start.into(), end: end.into(), parameter: parameter.into() }
+    }
+}
+
+impl LinkRecord {
+    #[inline(always)]
+    pub(super) fn decode(&self) -> Option<LinkStep> {
+        let parameter = self.parameter.get();
+        let op = match self.op.get() {
+            1 => LinkOp::Scale(parameter),
+            2 => LinkOp::Shift(parameter),
+            3 => LinkOp::Above(parameter),
+            4 => LinkOp::Exp,
+            5 => LinkOp::Sigmoid,
+            6 => LinkOp::Softplus,
+            7 => LinkOp::SignedSquare,
+            8 => LinkOp::Softmax,
+            9 => LinkOp::Sort,
+            10 => LinkOp::CumulativeSum,
+            11 => LinkOp::ArgMax,
+            12 => LinkOp::Complement(parameter),
+            _ => return None,
+        };
+        Some(LinkStep { op, columns: self.start.get()..self.end.get() })
+    }
+}
+
+/// How many values a row has during and after a link.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Widths {
+    pub most: usize,
+    pub result: usize,
+}
+
+impl Widths {
+    /// `None` if the link is invalid.
+    pub fn of(steps: &[LinkRecord], n_margins: usize) -> Option<Self> {
+        let (mut most, mut result) = (n_margins, n_margins);
+        for step in steps {
+            result = match step.decode()?.op {
+                LinkOp::ArgMax => 1,
+                LinkOp::Complement(_) => (result == 1).then_some(2)?,
+                _ => result,
+            };
+            most = most.max(result);
+        }
+        Some(Self { most, result })
+    }
+}
+
+/// Runs a link in place. The first `width` columns hold the margins.
+#[inline(always)]
+pub(super) fn apply<S: Float, const N: usize>(
+    steps: &[LinkRecord],
+    row: &mut [[S; N]],
+    mut width: usize,
+) {
+    for step in steps {
+        let Some(LinkStep { op, columns }) = step.decode() else { continue };
+        let range = columns.start as usize..width.min(columns.end as usize);
+        let columns = row.get_mut(range).unwrap_or_default();
+        match op {
+            LinkOp::Scale(factor) => map(columns, |x| x * S::from_f64(factor)),
+            LinkOp::Shift(offset) => map(columns, |x| x + S::from_f64(offset)),
+            LinkOp::Above(cut) => map(columns, |x| if x.to_f64() > cut { S::ONE } else { S::ZERO }),
+            LinkOp::Exp => map(columns, S::exp),
+            LinkOp::Sigmoid => map(columns, sigmoid),
+            LinkOp::Softplus => map(columns, |x| S::from_f64(softplus(x.to_f64()))),
+            LinkOp::SignedSquare => map(columns, |x| if x < S::ZERO { -(x * x) } else { x * x }),
+            LinkOp::Softmax => softmax(columns),
+            LinkOp::Sort => sort(columns),
+            LinkOp::CumulativeSum => accumulate(columns),
+            LinkOp::ArgMax => {
+                let (_, position) = first_maximum(columns);
+                if let Some(first) = row.first_mut() {
+                    (*first, width) = (position, 1);
+                }
+            }
+            LinkOp::Complement(total) => {
+                if let [first, second, ..] = row {
+                    (*second, width) = (*first, 2);
+                    map(core::slice::from_mut(first), |x| S::from_f64(total) - x);
+                }
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn map<S: Float, const N: usize>(columns: &mut [[S; N]], function: impl Fn(S) -> S) {
+    for value in columns.as_flattened_mut() {
+        *value = function(*value);
+    }
+}
+
+#[inline(always)]
+fn sigmoid<S: Float>(x: S) -> S {
+    S::ONE / (S::ONE + (-x).exp())
+}
+
+fn softplus(x: f64) -> f64 {
+    x.max(0.0) + libm::log1p(Float::exp(-x.abs()))
+}
+
+/// Each row's greatest value, and where it first stands.
+#[inline(always)]
+fn first_maximum<S: Float, const N: usize>(columns: &[[S; N]]) -> ([S; N], [S; N]) {
+    let mut greatest = columns.first().copied().unwrap_or([S::ZERO; N]);
+    let (mut found, mut position) = ([S::ZERO; N], S::ZERO);
+    for column in columns {
+        for lane in 0..N {
+            let greater = column[lane] > greatest[lane];
+            greatest[lane] = if greater { column[lane] } else { greatest[lane] };
+            found[lane] = if greater { position } else { found[lane] };
+        }
+        position += S::ONE;
+    }
+    (greatest, found)
+}
+
+#[inline(always)]
+fn softmax<S: Float, const N: usize>(columns: &mut [[S; N]]) {
+    let (greatest, _) = first_maximum(columns);
+    for column in columns.iter_mut() {
+        for lane in 0..N {
+            column[lane] = column[lane] - greatest[lane];
+        }
+    }
+    map(columns, S::exp);
+    let mut total = [0.0; N];
+    for column in columns.iter() {
+        for lane in 0..N {
+            total[lane] += column[lane].to_f64();
+        }
+    }
+    for column in columns {
+        for lane in 0..N {
+            column[lane] = column[lane] / S::from_f64(total[lane]);
+        }
+    }
+}
+
+/// Odd-even transposition, which is quick on quantiles because they rarely cross.
+#[inline(always)]
+fn sort<S: Float, const N: usize>(columns: &mut [[S; N]]) {
+    let mut swapped = true;
+    while core::mem::take(&mut swapped) {
+        for start in 0..2 {
+            for [low, high] in columns.get_mut(start..).unwrap_or_default().as_chunks_mut().0 {
+                for lane in 0..N {
+                    if low[lane] > high[lane] {
+                        (low[lane], high[lane], swapped) = (high[lane], low[lane], true);
+                    }
+                }
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn accumulate<S: Float, const N: usize>(columns: &mut [[S; N]]) {
+    let mut total = [S::ZERO; N];
+    for column in columns {
+        for lane in 0..N {
+            total[lane] += column[lane];
+        }
+        *column = total;
+    }
+}

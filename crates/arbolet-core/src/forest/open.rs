@@ -1,0 +1,213 @@
+//! Checks `.arb` bytes, once, in time proportional to their length.
+
+use zerocopy::{FromBytes, Immutable, KnownLayout};
+
+use super::layout::{self, Flags, Header, Indices, Section, SectionHeader, Sections, Splits, run};
+use super::{Forest, FormatError, Precision, Test, Tree, key, link};
+
+impl<'a> Forest<'a> {
+    /// Checks `bytes` and views them as a forest. Padding after the file's end is ignored.
+    pub fn open(bytes: &'a [u8]) -> Result<Self, FormatError> {
+        let (header, bytes) = read_header(bytes)?;
+        let sections = read_sections(header, bytes)?;
+        let n_margins = header.n_margins.get() as usize;
+        let widths = |steps| link::Widths::of(steps, n_margins).ok_or(FormatError::Invalid("link"));
+        let mut forest = Self {
+            bytes,
+            header,
+            sections,
+            n_iterations: 0,
+            n_default_trees: 0,
+            link: widths(sections.link)?,
+            class_link: widths(sections.class_link)?,
+        };
+        forest.n_iterations = forest.trees().filter(|tree| tree.ends_iteration).count();
+        forest.n_default_trees = forest.first_tree_of(forest.default_iterations());
+        forest.check_counts()?;
+        forest.check_category_sets()?;
+        forest.check_derived()?;
+        let n_leaves = forest.check_trees()?;
+        forest.check_leaves(n_leaves)?;
+        Ok(forest)
+    }
+
+    fn check_counts(&self) -> Result<(), FormatError> {
+        let n_all_features = self.n_features().saturating_add(self.n_derived());
+        require(n_all_features <= layout::MAX_FEATURES, "number of features")?;
+        require((1..=layout::MAX_MARGINS).contains(&self.n_margins()), "number of margins")?;
+        require((1..=self.n_margins()).contains(&self.leaf_width()), "leaf width")?;
+        require(self.default_iterations() <= self.n_iterations, "default iteration")?;
+        require((0..self.infinity()).contains(&self.header.zero_band.get()), "zero band")?;
+        let per_margin = self.n_margins() * self.sum_size();
+        require(self.sections.intercepts.len() == per_margin, "intercept")?;
+        require([0, per_margin].contains(&self.sections.divisors.len()), "divisor")
+    }
+
+    fn check_category_sets(&self) -> Result<(), FormatError> {
+        let (words, ends) = (self.sections.category_words, self.sections.category_sets);
+        let ascending = (0..ends.len()).all(|set| {
+            run(words, ends, set, |end| *end).is_some_and(|set| {
+                set.is_sorted_by(|a, b| a.index < b.index)
+                    && set.last().is_none_or(|word| word.index.get() <= u32::MAX / 32)
+            })
+        });
+        require(ascending, "category set")
+    }
+
+    /// Returns the number of leaves.
+    fn check_trees(&self) -> Result<usize, FormatError> {
+        let most_splits =
+            if self.is_symmetric() { layout::MAX_SYMMETRIC_DEPTH } else { layout::MAX_LEAVES - 1 };
+        let (mut n_splits, mut n_leaves, mut ended) = (0, 0, true);
+        for tree in self.trees() {
+            require(tree.splits.len() <= most_splits, "tree size")?;
+            require(tree.margin <= self.n_margins() - self.leaf_width(), "tree output")?;
+            self.check_splits(&tree)?;
+            (n_splits, n_leaves, ended) = (tree.splits.end, tree.leaves.end, tree.ends_iteration);
+        }
+        require(ended, "last iteration")?;
+        require(n_splits == self.n_splits(), "number of splits")?;
+        Ok(n_leaves)
+    }
+
+    fn check_splits(&self, tree: &Tree) -> Result<(), FormatError> {
+        let split = |index| self.split(index).ok_or(FormatError::Invalid("number of splits"));
+        // Backwards, so that the hops below cross only what is known to nest, and each split is
+        // hopped over once.
+        for index in tree.splits.clone().rev() {
+            let super::Split { feature, test, n_yes, .. } = split(index)?;
+            require(feature < self.n_features() + self.n_derived(), "split feature")?;
+            let test_is_valid = match test {
+                Test::AtMost(key) | Test::NonzeroAtMost(key) => {
+                    (-self.infinity() - 1..=self.infinity()).contains(&key)
+                }
+                Test::InSet(number) => (number as usize) < self.sections.category_sets.len(),
+            };
+            require(test_is_valid, "split threshold")?;
+
+            // The yes side must be a whole tree: its chain of no sides ends where it does.
+            let mut next = index + 1;
+            require(n_yes <= tree.splits.end - next, "tree shape")?;
+            let end = next + n_yes;
+            while next < end {
+                next += 1 + split(next)?.n_yes;
+            }
+            require(next == end, "tree shape")?;
+        }
+        Ok(())
+    }
+
+    fn check_leaves(&self, n_leaves: usize) -> Result<(), FormatError> {
+        let Sections { leaf_values, leaf_vectors, leaf_numbers, .. } = self.sections;
+        let n_stored = leaf_values.len() / self.sum_size() / self.leaf_width().max(1);
+        let all_below = |indices: Indices<'_>, limit: usize| {
+            indices.len() == n_leaves && (0..n_leaves).all(|leaf| indices.get(leaf) < limit)
+        };
+        let values_fit = match self.leaf_width() {
+            1 => n_stored == n_leaves,
+            _ => all_below(leaf_vectors, n_stored),
+        };
+        require(values_fit, "number of leaves")?;
+        require(
+            leaf_numbers.len() == 0 || all_below(leaf_numbers, layout::MAX_LEAVES),
+            "leaf number",
+        )?;
+
+        let Sections { linear_leaves: leaves, linear_terms: terms, .. } = self.sections;
+        let linear_leaves_fit = leaves.len() == n_leaves
+            && self.leaf_width() == 1
+            && leaves.is_sorted_by_key(|leaf| leaf.terms_end)
+            && leaves.last().is_some_and(|leaf| leaf.terms_end.get() as usize == terms.len())
+            && terms.iter().all(|term| (term.feature.get() as usize) < self.n_features());
+        require(leaves.is_empty() || linear_leaves_fit, "linear leaf")
+    }
+
+    fn sum_size(&self) -> usize {
+        match self.sum_precision() {
+            Precision::F32 => size_of::<f32>(),
+            Precision::F64 => size_of::<f64>(),
+        }
+    }
+
+    fn infinity(&self) -> i64 {
+        match self.threshold_precision() {
+            Precision::F32 => key::INFINITY_32.into(),
+            Precision::F64 => key::INFINITY_64,
+        }
+    }
+}
+
+pub(super) fn require(holds: bool, part: &'static str) -> Result<(), FormatError> {
+    if holds { Ok(()) } else { Err(FormatError::Invalid(part)) }
+}
+
+/// The header and the whole file, once the checksum has vouched for them.
+fn read_header(bytes: &[u8]) -> Result<(&Header, &[u8]), FormatError> {
+    if bytes.first_chunk() != Some(&layout::MAGIC) {
+        return Err(FormatError::NotArb);
+    }
+    let cut_off = FormatError::CutOff(bytes.len());
+    let (header, _) = Header::ref_from_prefix(bytes).map_err(|_| cut_off)?;
+    if header.version.get() > layout::VERSION {
+        return Err(FormatError::TooNew);
+    }
+    require(header.version.get() == layout::VERSION, "version")?;
+    let file = bytes.get(..header.length.get() as usize).ok_or(cut_off)?;
+    if layout::checksum(file) != header.checksum.get() {
+        return Err(FormatError::Checksum);
+    }
+    if header.flags.get() & !Flags::ALL != 0 {
+        return Err(FormatError::TooNew);
+    }
+    Ok((header, file))
+}
+
+fn read_sections<'a>(header: &Header, file: &'a [u8]) -> Result<Sections<'a>, FormatError> {
+    let wide = header.flags.get() & Flags::WIDE_INDICES != 0;
+    let f64_thresholds = header.flags.get() & Flags::F64_THRESHOLDS != 0;
+    let indices = |bytes| match wide {
+        false => records(bytes).map(Indices::Narrow),
+        true => records(bytes).map(Indices::Wide),
+    };
+    let splits = |bytes| match (wide, f64_thresholds) {
+        (false, false) => records(bytes).map(Splits::NarrowF32),
+        (false, true) => records(bytes).map(Splits::NarrowF64),
+        (true, false) => records(bytes).map(Splits::WideF32),
+        (true, true) => records(bytes).map(Splits::WideF64),
+    };
+
+    let mut sections = Sections::default();
+    let mut rest = file.get(size_of::<Header>()..).ok_or(BAD_LENGTH)?;
+    while !rest.is_empty() {
+        let (section, after) = SectionHeader::ref_from_prefix(rest).map_err(|_| BAD_LENGTH)?;
+        let bytes;
+        (bytes, rest) = after.split_at_checked(section.length.get() as usize).ok_or(BAD_LENGTH)?;
+        match section.kind.get() {
+            Section::TREES => sections.trees = records(bytes)?,
+            Section::SPLITS => sections.splits = splits(bytes)?,
+            Section::LEAF_VALUES => sections.leaf_values = bytes,
+            Section::LEAF_VECTORS => sections.leaf_vectors = indices(bytes)?,
+            Section::INTERCEPTS => sections.intercepts = bytes,
+            Section::DIVISORS => sections.divisors = bytes,
+            Section::LINK => sections.link = records(bytes)?,
+            Section::CLASS_LINK => sections.class_link = records(bytes)?,
+            Section::CATEGORY_SETS => sections.category_sets = records(bytes)?,
+            Section::CATEGORY_WORDS => sections.category_words = records(bytes)?,
+            Section::LINEAR_LEAVES => sections.linear_leaves = records(bytes)?,
+            Section::LINEAR_TERMS => sections.linear_terms = records(bytes)?,
+            Section::LOOKUPS => sections.lookups = records(bytes)?,
+            Section::LOOKUP_ENTRIES => sections.lookup_entries = records(bytes)?,
+            Section::LEAF_NUMBERS => sections.leaf_numbers = indices(bytes)?,
+            Section::METADATA => sections.metadata = bytes,
+            kind if kind & Section::OPTIONAL != 0 => {}
+            _ => return Err(FormatError::TooNew),
+        }
+    }
+    Ok(sections)
+}
+
+const BAD_LENGTH: FormatError = FormatError::Invalid("section length");
+
+fn records<T: FromBytes + Immutable + KnownLayout>(bytes: &[u8]) -> Result<&[T], FormatError> {
+    <[T]>::ref_from_bytes(bytes).map_err(|_| BAD_LENGTH)
+}

@@ -1,0 +1,200 @@
+//! A tree model in neutral terms: what every importer makes, and what `.arb` is written from.
+
+mod encode;
+mod flatten;
+
+pub use arbolet_core::forest::{LinkOp, LinkStep};
+
+use crate::{Absent, Metadata, Precision};
+
+/// A tree model, owned and unchecked.
+///
+/// For each margin, a row's leaves are added in tree order. The sum is multiplied by `scale` and
+/// divided as `averaging` says, with the intercept added first or last.
+#[derive(Clone, Debug)]
+pub struct Ensemble {
+    /// The number of values in a row.
+    pub n_features: usize,
+    /// Features that are computed from those. Splits number them from `n_features` on.
+    pub derived: Vec<Lookup>,
+    /// A row's values are rounded to this precision before they are compared.
+    pub threshold_precision: Precision,
+    /// Leaves are rounded to this precision, and added and linked at it.
+    pub sum_precision: Precision,
+    /// The trees, grouped by boosting iteration. No group is empty.
+    pub iterations: Vec<Vec<Tree>>,
+    /// How many iterations predict by default, if not all.
+    pub default_iterations: Option<usize>,
+    /// One per margin.
+    pub intercepts: Vec<f64>,
+    /// When the intercepts are added.
+    pub intercept_order: InterceptOrder,
+    /// Multiplies each sum.
+    pub scale: f64,
+    /// Divides each sum, in a model that averages.
+    pub averaging: Option<Averaging>,
+    /// Turns margins into final outputs.
+    pub link: Vec<LinkStep>,
+    /// Turns margins into class positions. Empty unless the model is a classifier.
+    pub class_link: Vec<LinkStep>,
+    /// What an absent sparse entry means.
+    pub absent: Absent,
+    /// A value that counts as missing besides NaN.
+    pub missing: Option<f64>,
+    /// The largest magnitude that counts as zero, in [`Test::NonzeroAtMost`] and linear leaves.
+    pub zero_band: f64,
+    /// Whether a value between -1 and 0 is category 0. Otherwise it is in no set.
+    pub truncate_negative_categories: bool,
+    /// Names and origin.
+    pub metadata: Metadata,
+}
+
+impl Ensemble {
+    /// A model with no trees and no link, that computes at `precision` throughout.
+    pub fn new(n_features: usize, intercepts: Vec<f64>, precision: Precision) -> Self {
+        Self {
+            n_features,
+            derived: Vec::new(),
+            threshold_precision: precision,
+            sum_precision: precision,
+            iterations: Vec::new(),
+            default_iterations: None,
+            intercepts,
+            intercept_order: InterceptOrder::First,
+            scale: 1.0,
+            averaging: None,
+            link: Vec::new(),
+            class_link: Vec::new(),
+            absent: Absent::Missing,
+            missing: None,
+            zero_band: 0.0,
+            truncate_negative_categories: false,
+            metadata: Metadata::default(),
+        }
+    }
+}
+
+/// When a margin's intercept is added.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum InterceptOrder {
+    /// The sum starts from it. A base margin takes its place.
+    First,
+    /// It is added to the finished sum, if the first iteration is used. A base margin follows it.
+    Last,
+}
+
+/// How sums become means.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Averaging {
+    /// For each margin: its sum is divided by this times the number of iterations used.
+    pub divisors: Vec<f64>,
+    /// Whether margins are reported without the division, which then only precedes the link.
+    pub undivided_margins: bool,
+}
+
+/// A feature that is found by looking up a column's exact value. A NaN result is missing.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Lookup {
+    /// The column.
+    pub column: u32,
+    /// Values and their results, in any order.
+    pub entries: Vec<(f64, f32)>,
+    /// The result for a missing value.
+    pub if_missing: f32,
+    /// The result for a value that has no entry.
+    pub if_unknown: f32,
+}
+
+/// One tree.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Tree {
+    /// The margin that it adds to; with vector leaves, the first of those.
+    pub margin: usize,
+    /// Its splits and leaves. All trees of a model have the same kind of shape.
+    pub shape: Shape,
+}
+
+/// How a tree's splits lead to its leaves.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Shape {
+    /// Any binary tree. Node 0 is the root, and nodes that it does not reach are ignored.
+    Branching(Vec<Node>),
+    /// One split per level.
+    Symmetric {
+        /// Failing split `i` sets bit `i` of the leaf's position.
+        splits: Vec<Split>,
+        /// Two to the power of the number of splits.
+        leaves: Vec<Leaf>,
+    },
+}
+
+/// A node of a branching tree.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Node {
+    /// A question, and the nodes that its answers lead to.
+    Branch {
+        /// The question.
+        split: Split,
+        /// Where rows that pass go.
+        yes: u32,
+        /// Where the others go.
+        no: u32,
+    },
+    /// An end.
+    Leaf(Leaf),
+}
+
+/// A question about one feature.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Split {
+    /// The feature.
+    pub feature: u32,
+    /// What a value must do to pass.
+    pub test: Test,
+    /// Whether a missing value passes.
+    pub missing_passes: bool,
+}
+
+/// What a value must do to pass a [`Split`]. Thresholds are exact, and no value passes a NaN.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Test {
+    /// `x < threshold`.
+    Below(f64),
+    /// `x <= threshold`.
+    AtMost(f64),
+    /// `x <= threshold`, but zero counts as missing.
+    NonzeroAtMost(f64),
+    /// `x` without its fraction is one of these codes, which may come in any order.
+    InSet(Box<[u32]>),
+}
+
+/// An end of a tree.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Leaf {
+    /// The trainer's number for it.
+    pub number: u32,
+    /// What it adds.
+    pub value: LeafValue,
+}
+
+/// What a leaf adds. All leaves of a model have the same number of values.
+#[derive(Clone, Debug, PartialEq)]
+pub enum LeafValue {
+    /// One value.
+    Scalar(f64),
+    /// A value for each of several consecutive margins.
+    Vector(Box<[f64]>),
+    /// One value that depends on the row.
+    Linear(Box<Linear>),
+}
+
+/// The linear model of a leaf.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Linear {
+    /// What the terms are added to, in order.
+    pub constant: f64,
+    /// Features and their coefficients.
+    pub terms: Vec<(u32, f64)>,
+    /// The value if one of those features is missing.
+    pub fallback: f64,
+}

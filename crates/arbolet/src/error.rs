@@ -1,0 +1,81 @@
+//! The one error type of this crate.
+
+use std::fmt::Display;
+use std::io;
+
+use arbolet_core::forest::{FormatError, InputError};
+
+/// A result whose error is an [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// A failure, as one line that names the place and the cause.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    kind: ErrorKind,
+    message: String,
+}
+
+/// The kinds of [`Error`] that a program may want to tell apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// A file could not be read or written.
+    Io(io::ErrorKind),
+    /// A model is cut off, corrupt, or in no known format.
+    InvalidModel,
+    /// A model is sound, but uses something that Arbolet cannot predict correctly.
+    UnsupportedModel,
+    /// Rows or options do not fit the model.
+    Input(InputError),
+    /// A data file, a column name or a category name does not fit the model.
+    InvalidData,
+}
+
+impl Error {
+    /// An error of any kind.
+    pub fn new(kind: ErrorKind, cause: impl Display) -> Self {
+        Self { kind, message: cause.to_string() }
+    }
+
+    pub(crate) fn invalid_model(cause: impl Display) -> Self {
+        Self::new(ErrorKind::InvalidModel, cause)
+    }
+
+    pub(crate) fn unsupported(cause: impl Display) -> Self {
+        Self::new(ErrorKind::UnsupportedModel, cause)
+    }
+
+    /// Puts a place, such as a file or a line, before the message.
+    #[must_use]
+    pub fn at(self, place: impl Display) -> Self {
+        Self { message: format!("{place}: {}", self.message), ..self }
+    }
+
+    /// What kind of failure this is.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+}
+
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
+        Self::new(ErrorKind::Io(error.kind()), error)
+    }
+}
+
+impl From<FormatError> for Error {
+    fn from(error: FormatError) -> Self {
+        match error {
+            FormatError::TooNew => Self::unsupported(error),
+            _ => Self::invalid_model(error),
+        }
+    }
+}
+
+impl From<InputError> for Error {
+    #[cold]
+    fn from(error: InputError) -> Self {
+        Self::new(ErrorKind::Input(error), error)
+    }
+}

@@ -1,0 +1,113 @@
+//! A loaded model.
+
+use std::io::Write;
+use std::path::Path;
+
+use arbolet_core::engine::Plan;
+use arbolet_core::forest::{Forest, InputError, layout};
+
+use crate::ensemble::Ensemble;
+use crate::{Error, Float, InstructionSet, Metadata, Options, Result, Rows, import};
+
+/// A model that is ready to predict. Any number of threads may use it at once.
+pub struct Model {
+    plan: Plan,
+    metadata: Metadata,
+}
+
+impl Model {
+    /// Loads a trainer's file or an `.arb` file. The format is found from the content.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let load = || Self::from_bytes(std::fs::read(path)?);
+        load().map_err(|error| error.at(path.display()))
+    }
+
+    /// Loads the content of such a file.
+    pub fn from_bytes(bytes: impl AsRef<[u8]> + Into<Vec<u8>>) -> Result<Self> {
+        if bytes.as_ref().starts_with(&layout::MAGIC) {
+            Self::from_arb(bytes.into(), InstructionSet::active())
+        } else {
+            let ensemble = import::import(bytes.as_ref())?;
+            drop(bytes);
+            Self::from_ensemble(&ensemble)
+        }
+    }
+
+    /// Prepares a model that was built in memory.
+    pub fn from_ensemble(ensemble: &Ensemble) -> Result<Self> {
+        Self::from_arb(ensemble.to_arb()?, InstructionSet::active())
+    }
+
+    /// Loads `.arb` bytes, to be run with the given instructions.
+    pub fn from_arb(bytes: Vec<u8>, instructions: InstructionSet) -> Result<Self> {
+        let plan = Plan::new(bytes, instructions.level())?;
+        let metadata = Metadata::of(plan.forest())?;
+        Ok(Self { plan, metadata })
+    }
+
+    /// Writes the model as an `.arb` file, whole or not at all.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        let path = path.as_ref();
+        crate::write_atomically(path, |file| {
+            let written = file.write_all(self.forest().as_bytes());
+            written.map_err(|error| Error::from(error).at(path.display()))
+        })
+    }
+
+    /// The model's `.arb` form, which tells its shape, its defaults and its trees.
+    pub fn forest(&self) -> &Forest<'_> {
+        self.plan.forest()
+    }
+
+    /// The model's names and origin.
+    pub fn metadata(&self) -> &Metadata {
+        &self.metadata
+    }
+
+    /// The number of values in a row.
+    pub fn n_features(&self) -> usize {
+        self.forest().n_features()
+    }
+
+    /// The number of results that each row has under `options`.
+    pub fn output_width(&self, options: &Options<'_>) -> Result<usize> {
+        Ok(self.forest().request(options)?.width())
+    }
+
+    /// Predicts `rows`, and returns their results row after row.
+    ///
+    /// Results are computed at the model's precision and converted once, to the rows' type.
+    pub fn predict<T: Float>(&self, rows: Rows<'_, T>, options: &Options<'_>) -> Result<Vec<T>> {
+        let forest = self.forest();
+        let mut out = vec![T::ZERO; forest.check_rows(&rows, &forest.request(options)?)?];
+        self.predict_into(rows, options, &mut out)?;
+        Ok(out)
+    }
+
+    /// Predicts `rows` into the start of `out`, row after row. After an error `out` is unchanged.
+    #[inline]
+    pub fn predict_into<T: Float, O: Float>(
+        &self,
+        rows: Rows<'_, T>,
+        options: &Options<'_>,
+        out: &mut [O],
+    ) -> Result<()> {
+        let request = self.forest().request(options)?;
+        let (needed, found) = (self.forest().check_rows(&rows, &request)?, out.len());
+        let out = out.get_mut(..needed).ok_or(InputError::OutputTooSmall { needed, found })?;
+        self.plan.predict(rows, &request, out);
+        Ok(())
+    }
+}
+
+impl std::fmt::Debug for Model {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Metadata { trainer, objective, .. } = &self.metadata;
+        f.debug_struct("Model")
+            .field("trainer", trainer)
+            .field("objective", objective)
+            .field("forest", self.forest())
+            .finish()
+    }
+}
