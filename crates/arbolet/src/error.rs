@@ -42,6 +42,10 @@ impl Error {
         Self::new(ErrorKind::InvalidModel, cause)
     }
 
+    pub(crate) fn invalid_data(cause: impl Display) -> Self {
+        Self::new(ErrorKind::InvalidData, cause)
+    }
+
     pub(crate) fn unsupported(cause: impl Display) -> Self {
         Self::new(ErrorKind::UnsupportedModel, cause)
     }
