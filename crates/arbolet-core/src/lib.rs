@@ -11,4 +11,6 @@ extern crate alloc;
 #[cfg(feature = "alloc")]
 pub mod engine;
 pub mod forest;
+pub mod random;
 pub mod simd;
+pub mod tensor;

@@ -7,7 +7,9 @@ mod file;
 mod import;
 mod metadata;
 mod model;
+pub mod random;
 mod simd;
+pub mod tensor;
 
 pub use arbolet_core::forest;
 pub use arbolet_core::forest::{Absent, Float, Options, Output, Precision, Rows};
