@@ -1,5 +1,6 @@
 //! Runs trained decision-tree models, fast and with the trainer's own answer.
 
+mod categories;
 mod columns;
 pub mod ensemble;
 mod error;
@@ -13,8 +14,9 @@ pub mod tensor;
 
 pub use arbolet_core::forest;
 pub use arbolet_core::forest::{Absent, Float, Options, Output, Precision, Rows};
+pub use categories::{Categories, CategoryNames, UnplacedCategories, Unseen};
 pub use error::{Error, ErrorKind, Result};
 pub use file::write_atomically;
-pub use metadata::Metadata;
+pub use metadata::{Label, Metadata};
 pub use model::Model;
 pub use simd::InstructionSet;

@@ -1,9 +1,12 @@
 //! What a model knows besides how to predict.
 
+use std::collections::BTreeMap;
+use std::fmt;
+
 use arbolet_core::forest::Forest;
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Result};
+use crate::{Categories, Error, Result, UnplacedCategories};
 
 /// Names and other facts about a model. `.arb` keeps them as JSON in a section of their own.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -17,6 +20,12 @@ pub struct Metadata {
     pub objective: String,
     /// A name per feature, or none if the model was trained without names.
     pub feature_names: Vec<String>,
+    /// The features whose categories have names, by their position in a row.
+    pub categories: BTreeMap<usize, Categories>,
+    /// Lists of names whose features the file does not identify.
+    pub unplaced_categories: Vec<UnplacedCategories>,
+    /// A label per class, or none if the trainer kept none.
+    pub class_labels: Vec<Label>,
 }
 
 impl Metadata {
@@ -31,6 +40,71 @@ impl Metadata {
             let cause = format!("the model has {n_features} features but {n_names} feature names");
             return Err(Error::invalid_model(cause));
         }
+        if let Some((feature, _)) = metadata.categories.range(n_features..).next() {
+            let cause = format!("feature {feature} has categories, but there are {n_features}");
+            return Err(Error::invalid_model(cause));
+        }
         Ok(metadata)
+    }
+}
+
+/// The name of a class or of a category, with the type that it had in training.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Label {
+    /// Text.
+    Text(String),
+    /// A whole number.
+    Integer(i64),
+    /// A finite floating-point number.
+    Real(f64),
+    /// A truth value.
+    Bool(bool),
+}
+
+impl Label {
+    /// The number or truth value that `text` spells, if any.
+    pub(crate) fn parse(text: &str) -> Option<Self> {
+        let text = text.trim();
+        let number = text.parse().map(Self::Integer).or_else(|_| text.parse().map(Self::Real));
+        let spells =
+            |truth: &bool| text.eq_ignore_ascii_case(if *truth { "true" } else { "false" });
+        number.ok().or_else(|| [false, true].into_iter().find(spells).map(Self::Bool))
+    }
+}
+
+impl fmt::Display for Label {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Text(text) => text.fmt(f),
+            Self::Integer(number) => number.fmt(f),
+            Self::Real(number) => number.fmt(f),
+            Self::Bool(truth) => f.pad(if *truth { "True" } else { "False" }),
+        }
+    }
+}
+
+impl From<String> for Label {
+    fn from(text: String) -> Self {
+        Self::Text(text)
+    }
+}
+
+impl From<&str> for Label {
+    fn from(text: &str) -> Self {
+        Self::Text(text.into())
+    }
+}
+
+impl From<i64> for Label {
+    fn from(number: i64) -> Self {
+        Self::Integer(number)
+    }
+}
+
+impl From<f64> for Label {
+    /// JSON has no infinities, so they become text.
+    fn from(number: f64) -> Self {
+        if number.is_finite() { Self::Real(number) } else { Self::Text(number.to_string()) }
     }
 }

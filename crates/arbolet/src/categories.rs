@@ -1,0 +1,160 @@
+//! Turns the names of categories into the codes that a model's rows hold.
+
+use std::sync::OnceLock;
+
+use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, ErrorKind, Label, Model, Result};
+
+/// How one feature's category names become codes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Categories {
+    /// A name's code is its position in a list.
+    Listed {
+        /// The categories seen in training.
+        names: CategoryNames,
+        /// What any other name does.
+        unseen: Unseen,
+    },
+    /// Any text is a name. Its code is the low 32 bits of its CityHash64, version 1.0.
+    Hashed,
+    /// The feature has names, but the file does not give them, for this reason.
+    Unreadable(String),
+}
+
+/// What the trainer does with a name that it did not see in training.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Unseen {
+    /// It refuses the row, as XGBoost does.
+    Error,
+    /// It treats the value as missing, as LightGBM does.
+    Missing,
+}
+
+/// Names that belong to one of several features, where the file does not tell which.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct UnplacedCategories {
+    /// The features that they may belong to, in ascending order.
+    pub features: Vec<usize>,
+    /// The categories seen in training.
+    pub names: CategoryNames,
+}
+
+/// A feature's categories, in the order of their codes. Make it with `collect`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct CategoryNames {
+    labels: Vec<Label>,
+    /// Built by the first search, since many programs only pass numbers.
+    #[serde(skip)]
+    positions: OnceLock<HashMap<String, usize>>,
+}
+
+impl CategoryNames {
+    /// The categories.
+    pub fn labels(&self) -> &[Label] {
+        &self.labels
+    }
+
+    /// Where `name` stands. Text must match exactly, but a number or a truth value may be spelled
+    /// in any way: `7.0` and `007` find the integer 7.
+    #[inline]
+    pub fn position(&self, name: &str) -> Option<usize> {
+        let positions = self.positions.get_or_init(|| {
+            self.labels.iter().map(Label::to_string).zip(0..self.labels.len()).rev().collect()
+        });
+        positions.get(name).copied().or_else(|| {
+            let position = *positions.get(&Label::parse(name)?.to_string())?;
+            (!matches!(self.labels[position], Label::Text(_))).then_some(position)
+        })
+    }
+}
+
+impl<L: Into<Label>> FromIterator<L> for CategoryNames {
+    fn from_iter<I: IntoIterator<Item = L>>(labels: I) -> Self {
+        Self { labels: labels.into_iter().map(Into::into).collect(), positions: OnceLock::new() }
+    }
+}
+
+impl PartialEq for CategoryNames {
+    fn eq(&self, other: &Self) -> bool {
+        self.labels == other.labels
+    }
+}
+
+impl Model {
+    /// Whether the values of `feature` must go through [`Model::category_code`], even those that
+    /// look like numbers. This includes a feature that only may have names.
+    pub fn takes_names(&self, feature: usize) -> bool {
+        self.metadata().categories.contains_key(&feature) || self.unplaced(feature).next().is_some()
+    }
+
+    /// The value that a row holds for the category `name` of `feature`.
+    ///
+    /// An unseen name does what it does in the trainer: it is an error (XGBoost), gives NaN
+    /// (LightGBM) or is hashed like any other (CatBoost). Where the file does not tell whether a
+    /// list of names belongs to `feature`, a number that is not in the list stands for itself, and
+    /// anything else is an error.
+    #[inline]
+    pub fn category_code(&self, feature: usize, name: &str) -> Result<f64> {
+        match self.metadata().categories.get(&feature) {
+            Some(Categories::Listed { names, unseen }) => match (names.position(name), unseen) {
+                (Some(position), _) => Ok(position as f64),
+                (None, Unseen::Missing) => Ok(f64::NAN),
+                (None, Unseen::Error) => Err(self.no_code(feature, name, "training never saw it")),
+            },
+            Some(Categories::Hashed) => Ok(hash(name).into()),
+            Some(Categories::Unreadable(reason)) => Err(self.no_code(feature, name, reason)),
+            None if !self.takes_names(feature) => {
+                Err(self.no_code(feature, name, "the model has no category names for that feature"))
+            }
+            None => match name.parse() {
+                Ok(number) if !self.is_category(feature, name) => Ok(number),
+                _ => Err(self.no_code(feature, name, UNPLACED)),
+            },
+        }
+    }
+
+    /// Whether `name` is a category of `feature`, which tells a country `NA` from a missing value.
+    ///
+    /// A hashed feature has no missing values, so every name is one of its categories.
+    pub fn is_category(&self, feature: usize, name: &str) -> bool {
+        match self.metadata().categories.get(&feature) {
+            Some(Categories::Listed { names, .. }) => names.position(name).is_some(),
+            Some(Categories::Hashed) => true,
+            Some(Categories::Unreadable(_)) => false,
+            None => self.unplaced(feature).any(|names| names.position(name).is_some()),
+        }
+    }
+
+    /// The label of each position that [`Output::Classes`](crate::Output::Classes) gives. Empty if
+    /// the trainer kept none.
+    pub fn class_labels(&self) -> &[Label] {
+        &self.metadata().class_labels
+    }
+
+    fn unplaced(&self, feature: usize) -> impl Iterator<Item = &CategoryNames> {
+        let lists = self.metadata().unplaced_categories.iter();
+        lists.filter(move |list| list.features.binary_search(&feature).is_ok()).map(|l| &l.names)
+    }
+
+    #[cold]
+    fn no_code(&self, feature: usize, name: &str, reason: &str) -> Error {
+        let feature = match self.metadata().feature_names.get(feature) {
+            Some(feature) => format!("{feature:?}"),
+            None => feature.to_string(),
+        };
+        let cause = format!("category {name:?} of feature {feature} has no code: {reason}");
+        Error::new(ErrorKind::InvalidData, cause)
+    }
+}
+
+const UNPLACED: &str = "the model's file does not tell which column each list of categories \
+    belongs to, so pass the codes themselves";
+
+fn hash(name: &str) -> u32 {
+    naive_cityhash::cityhash64(name.as_bytes()) as u32
+}
