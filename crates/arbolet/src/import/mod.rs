@@ -1,9 +1,91 @@
 //! Reads trainers' files into an [`Ensemble`]. A trainer's quirks end here.
 
+mod lightgbm;
+mod lookalike;
+mod xgboost;
+
+use arbolet_core::forest::layout::MAX_MARGINS;
+
 use crate::ensemble::Ensemble;
 use crate::{Error, Result};
 
+/// A kind of model file.
+struct Format {
+    name: &'static str,
+    /// Whether a file, even one that is cut off, is meant to be of this kind.
+    recognises: fn(&[u8]) -> bool,
+    import: fn(&[u8]) -> Result<Ensemble>,
+}
+
+/// The first format that recognises a file reads it.
+const FORMATS: &[Format] = &[
+    Format { name: "LightGBM text", recognises: lightgbm::is_text, import: lightgbm::import },
+    Format { name: "XGBoost JSON", recognises: xgboost::is_json, import: xgboost::import_json },
+    Format {
+        name: "XGBoost UBJSON",
+        recognises: xgboost::is_ubjson,
+        import: xgboost::import_ubjson,
+    },
+    Format {
+        name: "XGBoost legacy binary",
+        recognises: xgboost::is_binary,
+        import: xgboost::import_binary,
+    },
+];
+
 /// Finds the format from the content, and imports the model.
-pub(crate) fn import(_bytes: &[u8]) -> Result<Ensemble> {
-    Err(Error::invalid_model("this is not a model in a format that Arbolet reads"))
+pub(crate) fn import(bytes: &[u8]) -> Result<Ensemble> {
+    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+    if let Some(format) = FORMATS.iter().find(|format| (format.recognises)(bytes)) {
+        return (format.import)(bytes);
+    }
+    Err(Error::invalid_model(lookalike::explain(bytes).map(str::to_owned).unwrap_or_else(|| {
+        let names: Vec<_> = FORMATS.iter().map(|format| format.name).collect();
+        format!("this is not a model in a format that Arbolet reads: {}, .arb", names.join(", "))
+    })))
+}
+
+fn contains(bytes: &[u8], text: &str) -> bool {
+    memchr::memmem::find(bytes, text.as_bytes()).is_some()
+}
+
+/// Checks a file's number of outputs, before anything is allocated for each.
+fn check_outputs(n_outputs: usize) -> Result<usize> {
+    if !(1..=MAX_MARGINS).contains(&n_outputs) {
+        let cause = format!("the model has {n_outputs} outputs; it must have 1 to {MAX_MARGINS}");
+        return Err(Error::invalid_model(cause));
+    }
+    Ok(n_outputs)
+}
+
+/// Checks that a list has the length that another part of the file implies.
+fn check_length(list: &str, found: usize, expected: usize) -> Result<()> {
+    if found != expected {
+        return Err(Error::invalid_model(format!("`{list}` has {found} entries, not {expected}")));
+    }
+    Ok(())
+}
+
+/// Deals trees into iterations of `size`.
+fn in_iterations<T>(trees: Vec<T>, size: usize) -> Result<Vec<Vec<T>>> {
+    let n_trees = trees.len();
+    if size == 0 || !n_trees.is_multiple_of(size) {
+        let cause = format!("{n_trees} trees do not make whole iterations of {size}");
+        return Err(Error::invalid_model(cause));
+    }
+    let mut trees = trees.into_iter();
+    Ok((0..n_trees / size).map(|_| trees.by_ref().take(size).collect()).collect())
+}
+
+/// A file's own text, made short and safe for a one-line message.
+fn quoted(text: impl AsRef<[u8]>) -> String {
+    const SHOWN: usize = 60;
+    let text = text.as_ref();
+    let more = if text.len() > SHOWN { "..." } else { "" };
+    format!("`{}{more}`", String::from_utf8_lossy(&text[..text.len().min(SHOWN)]).escape_debug())
+}
+
+#[cold]
+fn is_not(expected: &str, text: impl AsRef<[u8]>) -> Error {
+    Error::invalid_model(format!("{} is not {expected}", quoted(text)))
 }

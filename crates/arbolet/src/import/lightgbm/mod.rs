@@ -1,0 +1,78 @@
+//! LightGBM's text format: a header, a block for each tree, and notes on the training.
+
+mod objective;
+mod text;
+mod tree;
+
+use self::text::{Block, Lines};
+use super::{check_length, check_outputs, in_iterations, quoted};
+use crate::ensemble::{Averaging, Ensemble, InterceptOrder, Shape, Tree};
+use crate::{Absent, Error, Precision, Result};
+
+/// LightGBM reads a value of this magnitude or less as zero.
+const ZERO_BAND: f64 = 1e-35f32 as f64;
+
+pub(super) fn is_text(bytes: &[u8]) -> bool {
+    let mut lines = Lines::new(&bytes[..bytes.len().min(256)]);
+    lines.next().is_some_and(|line| line.text == b"tree")
+}
+
+pub(super) fn import(bytes: &[u8]) -> Result<Ensemble> {
+    let mut lines = Lines::new(bytes);
+    let header = lines.block()?;
+    let version = version(&header)?;
+    let n_features = header.field("max_feature_idx")?.one::<u32>()? as usize + 1;
+    let n_outputs = check_outputs(header.field("num_tree_per_iteration")?.one::<u32>()? as usize)?;
+
+    let mut trees = Vec::new();
+    while lines.skip_tree_title() {
+        let (number, block) = (trees.len(), lines.block()?);
+        let nodes = tree::nodes(&block).map_err(|error| error.at(format_args!("tree {number}")))?;
+        trees.push(Tree { margin: number % n_outputs, shape: Shape::Branching(nodes) });
+    }
+    // The sizes themselves are wrong once line ends have been converted.
+    if let Some(sizes) = header.optional("tree_sizes") {
+        check_length("tree_sizes", sizes.words().count(), trees.len())?;
+    }
+
+    let mut ensemble = Ensemble::new(n_features, vec![0.0; n_outputs], Precision::F64);
+    ensemble.iterations = in_iterations(trees, n_outputs)?;
+    ensemble.intercept_order = InterceptOrder::Last;
+    ensemble.absent = Absent::Zero;
+    ensemble.zero_band = ZERO_BAND;
+    ensemble.truncate_negative_categories = true;
+    if header.optional("average_output").is_some() {
+        ensemble.averaging =
+            Some(Averaging { divisors: vec![1.0; n_outputs], undivided_margins: true });
+    }
+    if let Some(field) = header.optional("objective") {
+        (ensemble.link, ensemble.class_link) = objective::links(field)?;
+        ensemble.metadata.objective = String::from_utf8_lossy(field.value).into_owned();
+    }
+    ensemble.metadata.trainer = "LightGBM".into();
+    ensemble.metadata.trainer_version = version.into();
+    ensemble.metadata.feature_names = feature_names(&header, n_features)?;
+    Ok(ensemble)
+}
+
+fn version(header: &Block<'_>) -> Result<&'static str> {
+    let Some(found) = header.optional("version") else {
+        return Err(Error::unsupported(
+            "the header has no `version`; if LightGBM 2.0 wrote the file, load and save it with a \
+             later release",
+        ));
+    };
+    ["v2", "v3", "v4"].into_iter().find(|known| known.as_bytes() == found.value).ok_or_else(|| {
+        let found = quoted(found.value);
+        Error::unsupported(format!("format version {found} is unknown; Arbolet reads v2 to v4"))
+    })
+}
+
+/// The names, unless they are those that LightGBM makes up.
+fn feature_names(header: &Block<'_>, n_features: usize) -> Result<Vec<String>> {
+    let names = header.field("feature_names")?.words();
+    let names: Vec<_> = names.map(|name| String::from_utf8_lossy(name).into_owned()).collect();
+    check_length("feature_names", names.len(), n_features)?;
+    let made_up = names.iter().enumerate().all(|(i, name)| *name == format!("Column_{i}"));
+    Ok(if made_up { Vec::new() } else { names })
+}

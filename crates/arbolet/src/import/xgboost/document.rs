@@ -1,0 +1,117 @@
+//! The parts of XGBoost's schema that can change a prediction, under XGBoost's own names.
+
+use serde::Deserialize;
+
+use super::release::Release;
+use super::scalar::{BaseScore, Count, Single};
+use super::tree::Tree;
+use super::{json_error, json_reader};
+use crate::{Error, Result};
+
+#[derive(Deserialize)]
+pub struct Document {
+    pub learner: Option<Learner>,
+    pub version: Option<Release>,
+    /// A training snapshot holds the document under this key.
+    #[serde(rename = "Model")]
+    pub snapshot: Option<Box<Document>>,
+}
+
+impl Document {
+    pub fn release(&self) -> Release {
+        self.snapshot.as_ref().map_or(self.version, |inner| inner.version).unwrap_or_default()
+    }
+
+    pub fn into_learner(self) -> Result<Learner> {
+        match self.snapshot.map_or((self.learner, self.version), |it| (it.learner, it.version)) {
+            (Some(learner), Some(_)) => Ok(learner),
+            (Some(_), None) => Err(Error::invalid_model("`version` is missing")),
+            (None, _) => Err(Error::invalid_model("`learner` is missing")),
+        }
+    }
+}
+
+#[derive(Deserialize)]
+pub struct Learner {
+    #[serde(default)]
+    pub attributes: Attributes,
+    #[serde(default)]
+    pub feature_names: Vec<String>,
+    pub gradient_booster: Booster,
+    pub learner_model_param: LearnerParam,
+    pub objective: Named,
+}
+
+#[derive(Default, Deserialize)]
+pub struct Attributes {
+    pub best_iteration: Option<Count>,
+    /// JSON in a string.
+    pub scikit_learn: Option<String>,
+}
+
+impl Attributes {
+    pub fn wrapper(&self) -> Result<Option<Wrapper>> {
+        let read = |json: &String| {
+            Wrapper::deserialize(&mut json_reader(json.as_bytes())).map_err(|error| {
+                json_error(&error, json.as_bytes()).at("the attribute `scikit_learn`")
+            })
+        };
+        self.scikit_learn.as_ref().map(read).transpose()
+    }
+}
+
+/// What the scikit-learn wrapper restores when it loads the file. From 2.0 that is its kind alone.
+#[derive(Deserialize)]
+pub struct Wrapper {
+    _estimator_type: Option<String>,
+    pub missing: Option<f64>,
+    pub num_parallel_tree: Option<usize>,
+}
+
+impl Wrapper {
+    pub fn is_classifier(&self) -> bool {
+        self._estimator_type.as_deref() == Some("classifier")
+    }
+}
+
+#[derive(Deserialize)]
+pub struct LearnerParam {
+    pub base_score: BaseScore,
+    pub num_class: Count,
+    pub num_feature: Count,
+    #[serde(default)]
+    pub num_target: Count,
+}
+
+#[derive(Deserialize)]
+pub struct Named {
+    pub name: String,
+}
+
+#[derive(Deserialize)]
+pub struct Booster {
+    pub name: String,
+    pub model: Option<Trees>,
+    /// Up to 3.2, DART wraps a plain booster.
+    pub gbtree: Option<Box<Booster>>,
+    /// DART's weights, up to 3.3.
+    pub weight_drop: Option<Vec<Single>>,
+}
+
+/// Every field may be absent, because a linear booster has its weights in this place.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Trees {
+    pub gbtree_model_param: Option<TreesParam>,
+    pub iteration_indptr: Option<Vec<usize>>,
+    pub tree_info: Vec<u32>,
+    pub trees: Vec<Tree>,
+    /// DART's weights, from 3.4.
+    pub weight_drop: Option<Vec<Single>>,
+}
+
+#[derive(Deserialize)]
+pub struct TreesParam {
+    pub num_trees: Count,
+    pub num_parallel_tree: Option<Count>,
+}

@@ -1,0 +1,174 @@
+//! XGBoost. Its three containers are read into one [`Document`], which this file interprets.
+
+mod binary;
+mod document;
+mod objective;
+mod release;
+mod scalar;
+mod tree;
+mod ubjson;
+
+use jiter::JsonErrorType;
+use jiter::serde::JiterDeserializer;
+use serde::Deserialize;
+
+pub(super) use self::binary::is_binary;
+use self::document::{Booster, Document, Learner, Trees, Wrapper};
+use self::objective::Objective;
+use self::release::Release;
+use super::{check_length, check_outputs, contains, in_iterations, quoted};
+use crate::ensemble::{Ensemble, InterceptOrder, LinkOp, Shape, Tree};
+use crate::{Error, Precision, Result};
+
+/// Trainers' files nest 8 deep.
+const MAX_DEPTH: usize = 64;
+
+pub(super) fn is_json(bytes: &[u8]) -> bool {
+    bytes.trim_ascii_start().starts_with(b"{") && contains(bytes, "\"learner\"")
+}
+
+pub(super) fn is_ubjson(bytes: &[u8]) -> bool {
+    matches!(bytes, [b'{', b'L' | b'l' | b'I' | b'i' | b'U', ..]) && contains(bytes, "\x07learner")
+}
+
+pub(super) fn import_json(bytes: &[u8]) -> Result<Ensemble> {
+    let explain = |error| json_error(&error, bytes);
+    let mut reader = json_reader(bytes);
+    let document = Document::deserialize(&mut reader).map_err(explain)?;
+    reader.finish().map_err(explain)?;
+    document.release().check_keys(&mut json_reader(bytes))?;
+    interpret(document)
+}
+
+pub(super) fn import_ubjson(bytes: &[u8]) -> Result<Ensemble> {
+    let document: Document = ubjson::from_slice(bytes)?;
+    document.release().check_keys(&mut ubjson::Reader::new(bytes))?;
+    interpret(document)
+}
+
+pub(super) fn import_binary(bytes: &[u8]) -> Result<Ensemble> {
+    interpret(binary::read(bytes)?)
+}
+
+fn json_reader(bytes: &[u8]) -> JiterDeserializer<'_> {
+    JiterDeserializer::new(bytes).with_allow_inf_nan().with_recursion_limit(MAX_DEPTH)
+}
+
+fn json_error(error: &jiter::serde::Error, bytes: &[u8]) -> Error {
+    use JsonErrorType::*;
+    let cut_off = matches!(error, jiter::serde::Error::Syntax(syntax) if matches!(
+        syntax.error_type,
+        EofWhileParsingList | EofWhileParsingObject | EofWhileParsingString | EofWhileParsingValue
+    ));
+    let error = Error::invalid_model(error.description(bytes));
+    if cut_off { error.at("the file is cut off") } else { error }
+}
+
+fn linear_booster() -> Error {
+    Error::unsupported(
+        "this is a linear booster (`gblinear`), which has no trees; train with `booster=\"gbtree\"`",
+    )
+}
+
+fn interpret(document: Document) -> Result<Ensemble> {
+    let release = document.release();
+    let Learner { attributes, feature_names, gradient_booster, learner_model_param, objective } =
+        document.into_learner()?;
+    let trees = weighted_trees(gradient_booster)?;
+    let wrapper = attributes.wrapper()?;
+
+    let shape = learner_model_param;
+    let n_outputs = check_outputs(shape.num_class.0.max(shape.num_target.0).max(1))?;
+    let known = Objective::named(&objective.name, release)?;
+    let intercepts = known.intercepts(shape.base_score.0, n_outputs)?;
+    let mut ensemble = Ensemble::new(shape.num_feature.0, intercepts, Precision::F32);
+    ensemble.iterations = iterations(trees, n_outputs, release, wrapper.as_ref())?;
+    if release.adds_intercept_last(false) {
+        ensemble.intercept_order = InterceptOrder::Last;
+    }
+    ensemble.truncate_negative_categories = release.truncates_negative_categories();
+    ensemble.link = known.link;
+    ensemble.class_link = known.class_link;
+
+    if let Some(wrapper) = wrapper {
+        let n_iterations = ensemble.iterations.len();
+        ensemble.default_iterations =
+            attributes.best_iteration.map(|best| best.0.saturating_add(1).min(n_iterations));
+        ensemble.missing = wrapper.missing.filter(|missing| !missing.is_nan());
+        if wrapper.is_classifier() && ensemble.class_link.is_empty() {
+            ensemble.class_link = [&ensemble.link[..], &[LinkOp::Above(0.5).into()]].concat();
+        }
+    }
+
+    if !feature_names.is_empty() {
+        check_length("feature_names", feature_names.len(), ensemble.n_features)?;
+    }
+    ensemble.metadata.trainer = "XGBoost".into();
+    ensemble.metadata.trainer_version = release.to_string();
+    ensemble.metadata.objective = objective.name;
+    ensemble.metadata.feature_names = feature_names;
+    Ok(ensemble)
+}
+
+/// The booster's trees, with DART's weights in their leaves.
+fn weighted_trees(booster: Booster) -> Result<Trees> {
+    let model = match booster.name.as_str() {
+        "gbtree" => booster.model,
+        "dart" => booster.gbtree.and_then(|inner| inner.model).or(booster.model),
+        "gblinear" => return Err(linear_booster()),
+        other => return Err(Error::unsupported(format!("unknown booster {}", quoted(other)))),
+    };
+    let mut model = model.ok_or_else(|| {
+        Error::invalid_model(
+            "the file has no trees, like the output of `save_config`; save the model with \
+             `save_model`",
+        )
+    })?;
+    let n_trees = model.gbtree_model_param.as_ref().map(|param| param.num_trees.0);
+    let n_trees = n_trees.ok_or_else(|| Error::invalid_model("`gbtree_model_param` is missing"))?;
+    check_length("trees", model.trees.len(), n_trees)?;
+    check_length("tree_info", model.tree_info.len(), n_trees)?;
+
+    // XGBoost places each tree by its number, whatever its position.
+    model.trees.sort_by_key(|tree| tree.id);
+    if let Some(id) = (0..n_trees).find(|&id| model.trees[id].id != id) {
+        return Err(Error::invalid_model(format!("the trees' numbers skip or repeat at {id}")));
+    }
+
+    let weights = model.weight_drop.take().or(booster.weight_drop).unwrap_or_default();
+    if weights.len() > n_trees {
+        check_length("weight_drop", weights.len(), n_trees)?;
+    }
+    for (tree, weight) in model.trees.iter_mut().zip(weights) {
+        tree.scale(weight.0);
+    }
+    Ok(model)
+}
+
+fn iterations(
+    mut model: Trees,
+    n_outputs: usize,
+    release: Release,
+    wrapper: Option<&Wrapper>,
+) -> Result<Vec<Vec<Tree>>> {
+    if release.sends_unknown_categories_to_default() {
+        tree::send_unknown_categories_to_default(&mut model.trees)?;
+    }
+    let trees = model.trees.into_iter().zip(model.tree_info).map(|(tree, margin)| Tree {
+        margin: margin as usize,
+        shape: Shape::Branching(tree.nodes),
+    });
+    let Some(starts) = model.iteration_indptr else {
+        let n_parallel = model.gbtree_model_param.and_then(|param| param.num_parallel_tree);
+        let n_parallel = n_parallel.map(|n| n.0).or(wrapper.and_then(|w| w.num_parallel_tree));
+        return in_iterations(trees.collect(), n_parallel.unwrap_or(1).saturating_mul(n_outputs));
+    };
+    if starts.first() != Some(&0) || starts.last() != Some(&trees.len()) || !starts.is_sorted() {
+        return Err(Error::invalid_model("`iteration_indptr` does not match the trees"));
+    }
+    let mut trees = trees;
+    Ok(starts
+        .array_windows()
+        .map(|[start, end]| trees.by_ref().take(end - start).collect())
+        .collect())
+}

@@ -1,0 +1,90 @@
+//! Single values, in the forms that XGBoost writes them.
+
+use std::fmt;
+
+use serde::de::{self, Visitor};
+use serde::{Deserialize, Deserializer};
+
+use crate::Error;
+use crate::import::is_not;
+
+/// A count in a string.
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Count(pub usize);
+
+impl TryFrom<String> for Count {
+    type Error = Error;
+
+    fn try_from(text: String) -> Result<Self, Error> {
+        text.parse().map(Self).map_err(|_| is_not("a count", &text))
+    }
+}
+
+/// A number in a string or, from 3.1, a bracketed list of them.
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+pub struct BaseScore(pub Vec<f32>);
+
+impl TryFrom<String> for BaseScore {
+    type Error = Error;
+
+    fn try_from(text: String) -> Result<Self, Error> {
+        let scores = text.trim_matches(['[', ']']).split(',').map(|score| score.trim().parse());
+        scores.collect::<Result<_, _>>().map(Self).map_err(|_| is_not("a base score", &text))
+    }
+}
+
+/// The `f32` nearest to a number.
+#[derive(Clone, Copy)]
+pub struct Single(pub f32);
+
+impl<'de> Deserialize<'de> for Single {
+    #[inline]
+    fn deserialize<D: Deserializer<'de>>(reader: D) -> Result<Self, D::Error> {
+        const DROPPED_BITS: u64 = (1 << 29) - 1;
+        let value = f64::deserialize(reader)?;
+        let is_halfway = value.to_bits() & DROPPED_BITS == 1 << 28;
+        Ok(Self(if is_halfway { round_as_decimal(value) } else { value as f32 }))
+    }
+}
+
+/// A decimal such as `7.038531E-26` becomes an `f64` halfway between two `f32`s, and rounding
+/// that picks the wrong one. Printing it gives the decimal back.
+#[cold]
+fn round_as_decimal(value: f64) -> f32 {
+    format!("{value:e}").parse().unwrap_or(value as f32)
+}
+
+/// `true` or `false` up to 1.5, and 1 or 0 since.
+#[derive(Clone, Copy)]
+pub struct Flag(pub bool);
+
+impl<'de> Deserialize<'de> for Flag {
+    #[inline]
+    fn deserialize<D: Deserializer<'de>>(reader: D) -> Result<Self, D::Error> {
+        reader.deserialize_any(FlagVisitor).map(Self)
+    }
+}
+
+struct FlagVisitor;
+
+impl Visitor<'_> for FlagVisitor {
+    type Value = bool;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a boolean, 0 or 1")
+    }
+
+    fn visit_bool<E>(self, value: bool) -> Result<bool, E> {
+        Ok(value)
+    }
+
+    #[inline]
+    fn visit_i64<E: de::Error>(self, value: i64) -> Result<bool, E> {
+        match value {
+            0 | 1 => Ok(value == 1),
+            _ => Err(E::invalid_value(de::Unexpected::Signed(value), &self)),
+        }
+    }
+}

@@ -1,0 +1,201 @@
+//! One tree. Each is converted as soon as it is read, so only one tree's arrays are ever held.
+
+use serde::Deserialize;
+
+use super::scalar::{Count, Flag, Single};
+use crate::ensemble::{Leaf, LeafValue, Node, Split, Test};
+use crate::import::check_length;
+use crate::{Error, Result};
+
+/// From here on an `f32` cannot tell codes apart, and XGBoost puts them in no set.
+const CATEGORY_LIMIT: u32 = 1 << 24;
+
+#[derive(Deserialize)]
+#[serde(try_from = "Arrays")]
+pub struct Tree {
+    pub id: usize,
+    pub nodes: Vec<Node>,
+}
+
+#[derive(Deserialize)]
+struct Arrays {
+    id: usize,
+    tree_param: TreeParam,
+    left_children: Vec<i32>,
+    right_children: Vec<i32>,
+    default_left: Vec<Flag>,
+    split_indices: Vec<i64>,
+    /// Thresholds, and the values of scalar leaves.
+    split_conditions: Vec<Single>,
+    #[serde(default)]
+    split_type: Vec<Flag>,
+    #[serde(default)]
+    categories: Vec<u32>,
+    #[serde(default)]
+    categories_nodes: Vec<usize>,
+    #[serde(default)]
+    categories_segments: Vec<usize>,
+    #[serde(default)]
+    categories_sizes: Vec<usize>,
+    /// Vector leaves by node, up to 3.1.
+    #[serde(default)]
+    base_weights: Vec<Single>,
+    /// Vector leaves by the leaf's `right_children` entry, from 3.2.
+    leaf_weights: Option<Vec<Single>>,
+}
+
+#[derive(Deserialize)]
+struct TreeParam {
+    num_nodes: Count,
+    #[serde(default)]
+    size_leaf_vector: Count,
+}
+
+impl TryFrom<Arrays> for Tree {
+    type Error = Error;
+
+    fn try_from(arrays: Arrays) -> Result<Self> {
+        let id = arrays.id;
+        Ok(Self { id, nodes: arrays.nodes().map_err(|error| error.at(format_args!("tree {id}")))? })
+    }
+}
+
+impl Arrays {
+    fn nodes(&self) -> Result<Vec<Node>> {
+        let n_nodes = self.tree_param.num_nodes.0;
+        check_length("left_children", self.left_children.len(), n_nodes)?;
+        check_length("right_children", self.right_children.len(), n_nodes)?;
+        check_length("default_left", self.default_left.len(), n_nodes)?;
+        check_length("split_indices", self.split_indices.len(), n_nodes)?;
+        check_length("split_conditions", self.split_conditions.len(), n_nodes)?;
+
+        let node = |index: usize| {
+            numeric_node(
+                index,
+                [self.left_children[index], self.right_children[index]],
+                self.split_indices[index].try_into().unwrap_or(u32::MAX),
+                self.default_left[index].0,
+                self.split_conditions[index].0,
+            )
+        };
+        let mut nodes: Vec<Node> = (0..n_nodes).map(node).collect();
+        self.add_categories(&mut nodes)?;
+        if self.tree_param.size_leaf_vector.0 > 1 {
+            self.add_vector_leaves(&mut nodes)?;
+        }
+        Ok(nodes)
+    }
+
+    fn add_categories(&self, nodes: &mut [Node]) -> Result<()> {
+        let n_sets = self.categories_nodes.len();
+        check_length("categories_segments", self.categories_segments.len(), n_sets)?;
+        check_length("categories_sizes", self.categories_sizes.len(), n_sets)?;
+        if n_sets > 0 || !self.split_type.is_empty() {
+            check_length("split_type", self.split_type.len(), nodes.len())?;
+        }
+        let (mut set, mut end) = (0, 0);
+        for (index, (node, is_categorical)) in nodes.iter_mut().zip(&self.split_type).enumerate() {
+            let mut codes = None;
+            if self.categories_nodes.get(set) == Some(&index) {
+                // Sets that overlapped would let a small file fill the memory.
+                let start = self.categories_segments[set];
+                let rest = self.categories.get(start..).filter(|_| start >= end);
+                codes = rest.and_then(|rest| rest.get(..self.categories_sizes[set]));
+                end += codes.map_or(0, <[u32]>::len);
+                set += 1;
+            }
+            let (Node::Branch { split, yes, no }, Flag(true)) = (node, is_categorical) else {
+                continue;
+            };
+            let Some(codes) = codes.filter(|codes| codes.iter().all(|&c| c < CATEGORY_LIMIT))
+            else {
+                return Err(Error::invalid_model(format!("node {index} has no valid categories")));
+            };
+            // Members go right.
+            split.test = Test::InSet(codes.into());
+            swap_sides(split, yes, no);
+        }
+        Ok(())
+    }
+
+    fn add_vector_leaves(&self, nodes: &mut [Node]) -> Result<()> {
+        let width = self.tree_param.size_leaf_vector.0;
+        let values = self.leaf_weights.as_ref().unwrap_or(&self.base_weights);
+        // Each vector is taken once, so that the leaves are no larger than the file.
+        let mut vectors: Vec<_> = values.chunks_exact(width).map(Some).collect();
+        for (index, node) in nodes.iter_mut().enumerate() {
+            let Node::Leaf(leaf) = node else { continue };
+            let position = if self.leaf_weights.is_some() {
+                self.right_children[index] as usize
+            } else {
+                index
+            };
+            let Some(vector) = vectors.get_mut(position).and_then(Option::take) else {
+                return Err(Error::invalid_model(format!("leaf {index} has no values of its own")));
+            };
+            leaf.value = LeafValue::Vector(vector.iter().map(|value| value.0.into()).collect());
+        }
+        Ok(())
+    }
+}
+
+/// A numeric split or a scalar leaf. Children are checked later, and only if the root reaches them.
+#[inline]
+pub fn numeric_node(
+    index: usize,
+    [left, right]: [i32; 2],
+    feature: u32,
+    default_left: bool,
+    value: f32,
+) -> Node {
+    if left == -1 {
+        return Node::Leaf(Leaf { number: index as u32, value: LeafValue::Scalar(value.into()) });
+    }
+    let split = Split { feature, test: Test::Below(value.into()), missing_passes: default_left };
+    Node::Branch { split, yes: left as u32, no: right as u32 }
+}
+
+/// Makes the split's test lead to the other child. Missing values keep their child.
+fn swap_sides(split: &mut Split, yes: &mut u32, no: &mut u32) {
+    std::mem::swap(yes, no);
+    split.missing_passes = !split.missing_passes;
+}
+
+impl Tree {
+    /// Multiplies the leaves by DART's weight, in `f32` as XGBoost does for each row.
+    pub fn scale(&mut self, weight: f32) {
+        let scale = |value: &mut f64| *value = (*value as f32 * weight).into();
+        for node in &mut self.nodes {
+            match node {
+                Node::Leaf(Leaf { value: LeafValue::Scalar(value), .. }) => scale(value),
+                Node::Leaf(Leaf { value: LeafValue::Vector(values), .. }) => {
+                    values.iter_mut().for_each(scale);
+                }
+                _ => {}
+            }
+        }
+    }
+}
+
+/// Makes negative codes, and those past the last 32-bit word of a split's set, follow missing
+/// values. Where those go right, only the other codes within the words go left.
+pub fn send_unknown_categories_to_default(trees: &mut [Tree]) -> Result<()> {
+    const MAX_CODES: usize = 1 << 26;
+    let mut n_codes = 0;
+    for node in trees.iter_mut().flat_map(|tree| &mut tree.nodes) {
+        let Node::Branch { split, yes, no } = node else { continue };
+        let (Test::InSet(codes), true) = (&mut split.test, split.missing_passes) else { continue };
+        codes.sort_unstable();
+        let end = codes.last().map_or(0, |last| (last + 1).next_multiple_of(32));
+        n_codes += end as usize;
+        if n_codes > MAX_CODES {
+            let cause = format!(
+                "the category sets span more than {MAX_CODES} codes; save the model with XGBoost 1.7.3 or later"
+            );
+            return Err(Error::unsupported(cause));
+        }
+        *codes = (0..end).filter(|code| codes.binary_search(code).is_err()).collect();
+        swap_sides(split, yes, no);
+    }
+    Ok(())
+}
