@@ -1,3 +1,56 @@
 //! Builds and tests the project.
 
-fn main() {}
+mod checks;
+mod dist;
+mod lint;
+mod suites;
+mod target;
+mod tools;
+
+use std::path::Path;
+
+use anyhow::Result;
+use clap::Parser;
+use xshell::Shell;
+
+use checks::Checks;
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask", about = "Builds and tests Arbolet")]
+enum Task {
+    /// Lays out the program, the libraries and the headers in target/dist
+    Dist,
+    /// Runs test suites
+    Test {
+        /// The suites to run; by default, all that need no large download
+        #[arg(value_parser = suites::names())]
+        suites: Vec<String>,
+    },
+    /// Checks the format and the lints of every language
+    Lint,
+}
+
+fn main() -> Result<()> {
+    match Task::parse() {
+        Task::Dist => dist::build(&shell()?).map(|dist| println!("{}", dist.display())),
+        Task::Test { suites } => Checks::run_all(|checks| suites::run(checks, &suites)),
+        Task::Lint => Checks::run_all(lint::run),
+    }
+}
+
+/// The top folder of the project.
+fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is inside the project")
+}
+
+/// A new shell in the top folder.
+fn shell() -> Result<Shell> {
+    let sh = Shell::new()?;
+    sh.change_dir(root());
+    Ok(sh)
+}
+
+/// Whether this is a CI run, which installs system packages, runs everything and skips nothing.
+fn is_ci() -> bool {
+    std::env::var("CI").is_ok_and(|value| value == "true")
+}

@@ -1,1 +1,27 @@
-//! The C interface of Arbolet.
+//! The C interface. Each call checks and converts its arguments, and holds no other logic.
+//!
+//! Doc comments here become `include/arbolet.h`, whose opening (in `cbindgen.toml`) states the
+//! conventions. They are the safety contract of every `unsafe` function in this crate.
+
+#![cfg_attr(not(feature = "std"), no_std)]
+#![allow(non_camel_case_types, reason = "types have their C names")]
+#![allow(
+    clippy::missing_safety_doc,
+    clippy::undocumented_unsafe_blocks,
+    reason = "every block rests on the header's rule for pointers"
+)]
+
+mod argument;
+#[cfg(feature = "std")]
+mod hosted;
+mod options;
+mod rows;
+mod status;
+
+use core::ffi::c_char;
+
+/// The library's version, such as "0.1.0".
+#[unsafe(no_mangle)]
+pub extern "C" fn arbolet_version() -> *const c_char {
+    concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast()
+}

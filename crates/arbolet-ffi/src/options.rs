@@ -1,0 +1,126 @@
+//! The options of a prediction.
+
+use arbolet_core::forest::{Absent, Forest, Options, Output};
+
+use crate::argument::{Enum, reference, slice};
+use crate::status::{Result, arbolet_status as Status};
+
+/// What to compute for each row.
+#[repr(i32)]
+#[derive(Clone, Copy)]
+pub enum arbolet_output {
+    /// What the trainer's own call predicts: the margins after the objective's link.
+    Final = 0,
+    /// The raw scores.
+    Margins = 1,
+    /// For each tree, the trainer's number for the leaf that the row reaches.
+    Leaves = 2,
+    /// For each tree, the values of that leaf.
+    TreeValues = 3,
+    /// The predicted class, as its position among the model's classes.
+    Classes = 4,
+}
+
+impl Enum for arbolet_output {
+    const ALL: &[Self] =
+        &[Self::Final, Self::Margins, Self::Leaves, Self::TreeValues, Self::Classes];
+}
+
+/// What a sparse row means by having no entry for a column.
+#[repr(i32)]
+#[derive(Clone, Copy)]
+pub enum arbolet_absent {
+    /// What it means to the model's trainer.
+    Default = 0,
+    /// A missing value, as in XGBoost.
+    Missing = 1,
+    /// Zero, as in LightGBM.
+    Zero = 2,
+}
+
+impl Enum for arbolet_absent {
+    const ALL: &[Self] = &[Self::Default, Self::Missing, Self::Zero];
+}
+
+/// How to predict. Zeros give what the trainer gives, and so does a NULL pointer to this.
+#[repr(C)]
+pub struct arbolet_predict_options {
+    /// `sizeof(arbolet_predict_options)`.
+    pub size: usize,
+    /// The most threads to use. With 0 a large batch uses every core.
+    pub threads: usize,
+    /// An `arbolet_output`.
+    pub output: i32,
+    /// An `arbolet_absent`.
+    pub absent: i32,
+    /// The first boosting iteration to use, counted from 0.
+    pub iteration_begin: usize,
+    /// One past the last iteration to use, or 0 for the model's `default_iterations`.
+    pub iteration_end: usize,
+    /// A start for each margin of each row, row after row, or NULL. It replaces an intercept that
+    /// the trainer adds first (XGBoost), and is otherwise added to the margin.
+    pub base_margin: *const f64,
+    /// The number of values at `base_margin`.
+    pub base_margin_len: usize,
+    /// One value, such as -999, that counts as missing besides NaN, or NULL for the model's own.
+    pub missing: *const f64,
+}
+
+impl arbolet_predict_options {
+    /// No release will have options this large, so a larger `size` was never set.
+    const MAX_SIZE: usize = 1024;
+
+    #[inline(always)]
+    pub(crate) unsafe fn read<'a>(
+        options: *const Self,
+        forest: &Forest<'_>,
+    ) -> Result<Options<'a>> {
+        if options.is_null() {
+            return Ok(Options::default());
+        }
+        let size = *unsafe { reference(options.cast::<usize>(), "options") }?;
+        if size != size_of::<Self>() {
+            unsafe { Self::check_newer(options, size) }?;
+        }
+        let options = unsafe { &*options };
+        let base_margin =
+            unsafe { slice(options.base_margin, options.base_margin_len, "base_margin") }?;
+        Ok(Options {
+            output: match arbolet_output::from_c(options.output, "output")? {
+                arbolet_output::Final => Output::Final,
+                arbolet_output::Margins => Output::Margins,
+                arbolet_output::Leaves => Output::Leaves,
+                arbolet_output::TreeValues => Output::TreeValues,
+                arbolet_output::Classes => Output::Classes,
+            },
+            iterations: match (options.iteration_begin, options.iteration_end) {
+                (0, 0) => None,
+                (begin, 0) => Some(begin..forest.default_iterations()),
+                (begin, end) => Some(begin..end),
+            },
+            base_margin: (!options.base_margin.is_null()).then_some(base_margin),
+            absent: match arbolet_absent::from_c(options.absent, "absent")? {
+                arbolet_absent::Default => None,
+                arbolet_absent::Missing => Some(Absent::Missing),
+                arbolet_absent::Zero => Some(Absent::Zero),
+            },
+            missing: unsafe { options.missing.as_ref() }.copied(),
+            threads: options.threads,
+        })
+    }
+
+    /// Accepts the options of a later release if they ask for nothing that this one lacks.
+    #[cold]
+    unsafe fn check_newer(options: *const Self, size: usize) -> Result {
+        let known = size_of::<Self>();
+        if !(known..=Self::MAX_SIZE).contains(&size) {
+            let cause = format_args!("`size` is {size}, but the options have {known} bytes");
+            return Err(Status::InvalidArgument.because(cause));
+        }
+        let unknown = unsafe { slice(options.add(1).cast::<u8>(), size - known, "options") }?;
+        if unknown.iter().any(|&byte| byte != 0) {
+            return Err(Status::InvalidArgument.because("an option needs a newer Arbolet"));
+        }
+        Ok(())
+    }
+}

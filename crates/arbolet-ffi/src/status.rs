@@ -1,0 +1,102 @@
+//! How a call reports its end.
+
+use core::ffi::c_char;
+use core::fmt::Display;
+
+use arbolet_core::forest::InputError;
+
+/// How a call ended.
+#[repr(i32)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum arbolet_status {
+    /// Success.
+    Ok = 0,
+    /// A pointer that the call needs is NULL.
+    NullPointer = 1,
+    /// An argument is out of range, misaligned, or does not fit the others or the model.
+    InvalidArgument = 2,
+    /// An output has too little room.
+    BufferTooSmall = 3,
+    /// A size overflows.
+    Overflow = 4,
+    /// A shape disagrees with its data or with the model.
+    ShapeMismatch = 5,
+    /// A file or its folder does not exist.
+    FileNotFound = 6,
+    /// A file could not be read or written.
+    Io = 7,
+    /// A model is cut off, corrupt, or in no known format.
+    InvalidModel = 8,
+    /// A model is sound, but uses something that Arbolet cannot predict correctly.
+    UnsupportedModel = 9,
+    /// A column name or a category name does not fit the model.
+    InvalidName = 10,
+    /// A fault in Arbolet itself.
+    Internal = 11,
+}
+
+const TEXTS: &[&core::ffi::CStr] = &[
+    c"success",
+    c"null pointer",
+    c"invalid argument",
+    c"buffer too small",
+    c"size overflows",
+    c"shape mismatch",
+    c"file not found",
+    c"input or output failed",
+    c"invalid model",
+    c"unsupported model",
+    c"invalid name",
+    c"internal error",
+];
+
+/// A few fixed words for an `arbolet_status`.
+#[unsafe(no_mangle)]
+pub extern "C" fn arbolet_status_text(status: i32) -> *const c_char {
+    TEXTS.get(status as usize).unwrap_or(&c"unknown status").as_ptr()
+}
+
+/// A status whose message has been kept. It is this small so that success costs nothing.
+pub(crate) struct Failure(arbolet_status);
+
+pub(crate) type Result<T = ()> = core::result::Result<T, Failure>;
+
+impl arbolet_status {
+    /// Keeps `message` for `arbolet_last_error`. Firmware has no place for it.
+    #[cold]
+    #[cfg_attr(not(feature = "std"), expect(unused_variables))]
+    pub(crate) fn because(self, message: impl Display) -> Failure {
+        #[cfg(feature = "std")]
+        crate::hosted::error::keep(&message);
+        Failure(self)
+    }
+
+    pub(crate) fn of_input(error: InputError) -> Self {
+        match error {
+            InputError::OutputTooSmall { .. } => Self::BufferTooSmall,
+            InputError::Overflow => Self::Overflow,
+            InputError::Width { .. } | InputError::Shape { .. } | InputError::BaseMargin { .. } => {
+                Self::ShapeMismatch
+            }
+            _ => Self::InvalidArgument,
+        }
+    }
+}
+
+impl From<InputError> for Failure {
+    #[cold]
+    fn from(error: InputError) -> Self {
+        arbolet_status::of_input(error).because(error)
+    }
+}
+
+/// Runs the body of a C call.
+#[inline(always)]
+pub(crate) fn guard(body: impl FnOnce() -> Result) -> arbolet_status {
+    #[cfg(feature = "std")]
+    let body = || crate::hosted::error::catch_panic(body);
+    match body() {
+        Ok(()) => arbolet_status::Ok,
+        Err(Failure(status)) => status,
+    }
+}

@@ -1,0 +1,31 @@
+//! The test suites, a file each.
+
+mod c;
+mod rust;
+
+use crate::checks::Checks;
+
+struct Suite {
+    name: &'static str,
+    /// A suite with a very large toolchain runs only when it is named, and in CI.
+    by_default: bool,
+    run: fn(&mut Checks),
+}
+
+const SUITES: &[Suite] = &[
+    Suite { name: "rust", by_default: true, run: rust::run },
+    Suite { name: "c", by_default: true, run: c::run },
+];
+
+pub fn names() -> Vec<&'static str> {
+    SUITES.iter().map(|suite| suite.name).collect()
+}
+
+/// Runs the suites that are `named`, or else the default ones.
+pub fn run(checks: &mut Checks, named: &[String]) {
+    let is_wanted = |suite: &&Suite| match named {
+        [] => suite.by_default || crate::is_ci(),
+        _ => named.iter().any(|name| name == suite.name),
+    };
+    SUITES.iter().filter(is_wanted).for_each(|suite| (suite.run)(checks));
+}

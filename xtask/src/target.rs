@@ -1,0 +1,48 @@
+//! Builds for other processors and systems.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use xshell::{Cmd, Shell, cmd};
+
+use crate::tools;
+
+/// Cargo's output folder.
+pub fn directory() -> PathBuf {
+    crate::root().join(std::env::var_os("CARGO_TARGET_DIR").unwrap_or("target".into()))
+}
+
+/// An empty folder for a check's own files.
+pub fn scratch(sh: &Shell, name: &str) -> Result<PathBuf> {
+    let folder = directory().join("xtask").join(name);
+    sh.remove_path(&folder)?;
+    Ok(sh.create_dir(folder)?)
+}
+
+/// `cargo SUBCOMMAND --target TRIPLE`, with a standard library for that target.
+///
+/// If rustup has not installed one, cargo builds it from source: only `core` for bare metal.
+pub fn cargo<'a>(sh: &'a Shell, subcommand: &str, triple: &str) -> Result<Cmd<'a>> {
+    let cargo = cmd!(sh, "cargo {subcommand} --target {triple}");
+    if Path::new(&cmd!(sh, "rustc --print target-libdir --target {triple}").read()?).exists() {
+        return Ok(cargo);
+    }
+    let source = standard_library_source(sh)
+        .map_err(|_| tools::missing(triple, format!("rustup target add {triple}")))?;
+    let crates = if triple.contains("-none") { "core" } else { "std,panic_abort" };
+    Ok(cargo
+        .arg(format!("-Zbuild-std={crates}"))
+        .env("RUSTC_BOOTSTRAP", "1")
+        .env("__CARGO_TESTS_ONLY_SRC_ROOT", source))
+}
+
+fn standard_library_source(sh: &Shell) -> Result<PathBuf> {
+    const LIBRARY: &str = "lib/rustlib/src/rust/library";
+    let installed = Path::new(&cmd!(sh, "rustc --print sysroot").read()?).join(LIBRARY);
+    if installed.exists() {
+        return Ok(installed);
+    }
+    let rustc = cmd!(sh, "rustc --version").read()?;
+    let version = rustc.split(' ').nth(1).context("rustc gave no version")?;
+    Ok(tools::conda(sh, &format!("rust-src={version}"))?.join(LIBRARY))
+}

@@ -1,0 +1,127 @@
+//! Finds toolchains, or fetches them into a cache folder.
+//!
+//! Nothing else on a machine is changed, except that CI installs system packages. A toolchain that
+//! cannot be had is a [`Skip::Missing`].
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use xshell::{Shell, cmd};
+
+use crate::checks::Skip;
+
+/// A program, and the packages that have it.
+#[derive(Clone, Copy)]
+pub struct Tool {
+    program: &'static str,
+    debian: &'static [&'static str],
+    conda: Option<&'static str>,
+}
+
+impl Tool {
+    /// A program from these Debian packages.
+    pub const fn debian(program: &'static str, packages: &'static [&'static str]) -> Self {
+        Self { program, debian: packages, conda: None }
+    }
+
+    /// Prefers to fetch this conda-forge package, which needs no root.
+    pub const fn or_conda(self, package: &'static str) -> Self {
+        Self { conda: Some(package), ..self }
+    }
+
+    /// The program's path.
+    pub fn find(self, sh: &Shell) -> Result<PathBuf> {
+        if let Ok(path) = which::which(self.program) {
+            return Ok(path);
+        }
+        if let Some(package) = self.conda
+            && (conda_client().is_some() || self.debian.is_empty())
+        {
+            let prefix = conda(sh, package)?;
+            return Ok(which::which_in(self.program, Some(prefix.join("bin")), prefix)?);
+        }
+        install_debian(sh, self.program, self.debian)?;
+        Ok(which::which(self.program)?)
+    }
+}
+
+/// Installs system packages in CI, and elsewhere says how to.
+pub fn install_debian(sh: &Shell, what: &str, packages: &[&str]) -> Result<()> {
+    if !crate::is_ci() || which::which("apt-get").is_err() {
+        return Err(missing(what, format!("apt-get install {}", packages.join(" "))));
+    }
+    let sudo = (cmd!(sh, "id -u").read()? != "0").then_some("sudo");
+    let apt = || cmd!(sh, "env {sudo...} env DEBIAN_FRONTEND=noninteractive apt-get -qq");
+    apt().arg("update").run()?;
+    Ok(apt().args(["install", "--no-install-recommends"]).args(packages).ignore_stdout().run()?)
+}
+
+/// The folder that holds a conda-forge package, such as `dotnet-sdk=8`.
+pub fn conda(sh: &Shell, package: &str) -> Result<PathBuf> {
+    cached(sh, &package.replace('=', "-"), package, |prefix| {
+        let install = || missing(package, format!("conda install -c conda-forge {package}"));
+        let client = conda_client().ok_or_else(install)?;
+        cmd!(sh, "{client} create -qy -p {prefix} --override-channels -c conda-forge {package}")
+            .run()
+            .map_err(|_| install())
+    })
+}
+
+fn conda_client() -> Option<PathBuf> {
+    ["micromamba", "mamba", "conda"].into_iter().find_map(|client| which::which(client).ok())
+}
+
+/// The interpreter of a virtual environment that has `requirements`, which are pip's arguments.
+pub fn python(sh: &Shell, name: &str, requirements: &[&str]) -> Result<PathBuf> {
+    let interpreter = if cfg!(windows) { "Scripts/python.exe" } else { "bin/python" };
+    let wanted = requirements.join(" ");
+    let folder = cached(sh, &format!("python-{name}"), &wanted, |folder| {
+        let program = if cfg!(windows) { "python" } else { "python3" };
+        let system = Tool::debian(program, &["python3-venv"]).find(sh)?;
+        let create = cmd!(sh, "{system} -m venv --clear {folder}");
+        if create.run().is_err() {
+            install_debian(sh, "Python's venv module", &["python3-venv"])?;
+            create.run()?;
+        }
+        let python = folder.join(interpreter);
+        cmd!(sh, "{python} -m pip install -q --disable-pip-version-check {requirements...}")
+            .run()
+            .map_err(|_| missing("a Python package", format!("pip install {wanted}")))
+    })?;
+    Ok(folder.join(interpreter))
+}
+
+/// A folder of the cache, which `fetch` creates unless it is whole and was made for `version`.
+///
+/// The cache is `$ARBOLET_TOOLS`, or `~/.cache/arbolet`.
+pub fn cached(
+    sh: &Shell,
+    name: &str,
+    version: &str,
+    fetch: impl FnOnce(&Path) -> Result<()>,
+) -> Result<PathBuf> {
+    let cache = match env::var_os("ARBOLET_TOOLS") {
+        Some(folder) => folder.into(),
+        None => {
+            env::home_dir().context("no home folder; set ARBOLET_TOOLS")?.join(".cache/arbolet")
+        }
+    };
+    let cache = sh.create_dir(cache)?;
+    // Several checkouts share the cache.
+    let lock = std::fs::File::create(cache.join(format!("{name}.lock")))?;
+    lock.lock()?;
+    let folder = cache.join(name);
+    let stamp = folder.join(".fetched");
+    if sh.read_file(&stamp).ok().as_deref() != Some(version) {
+        sh.remove_path(&folder)?;
+        fetch(&folder)?;
+        sh.write_file(stamp, version)?;
+    }
+    Ok(folder)
+}
+
+/// The error that skips a check for want of `what`.
+pub fn missing(what: &str, install: impl Into<String>) -> anyhow::Error {
+    Skip::Missing { what: what.into(), install: install.into() }.into()
+}
