@@ -8,11 +8,18 @@ impl<'a> Forest<'a> {
     /// The number of derived features. Splits number them after the row's own.
     #[inline]
     pub fn n_derived(&self) -> usize {
-        self.sections.lookups.len()
+        self.sections.lookups.len().saturating_add(self.n_projected())
     }
 
     /// One derived feature of `row`; NaN if it is missing.
     pub(crate) fn derive<T: Float>(&self, index: usize, row: &Row<'_, T>) -> f32 {
+        match index.checked_sub(self.sections.lookups.len()) {
+            None => self.look_up(index, row),
+            Some(index) => self.project(index, row).into(),
+        }
+    }
+
+    fn look_up<T: Float>(&self, index: usize, row: &Row<'_, T>) -> f32 {
         let Some(lookup) = self.sections.lookups.get(index) else { return f32::NAN };
         let Some(key) = row.key(lookup.column.get() as usize) else {
             return lookup.if_missing.get();
@@ -26,9 +33,11 @@ impl<'a> Forest<'a> {
     /// Every derived feature of `row`, for engines that want them all before the trees.
     #[cfg(feature = "alloc")]
     pub(crate) fn derive_all<T: Float>(&self, row: &Row<'_, T>, derived: &mut [f32]) {
-        for (index, value) in derived.iter_mut().enumerate() {
-            *value = self.derive(index, row);
+        let (looked_up, projected) = derived.split_at_mut(self.sections.lookups.len());
+        for (index, value) in looked_up.iter_mut().enumerate() {
+            *value = self.look_up(index, row);
         }
+        self.project_all(row, projected);
     }
 
     pub(super) fn check_derived(&self) -> Result<(), FormatError> {
@@ -37,7 +46,8 @@ impl<'a> Forest<'a> {
             (lookup.column.get() as usize) < self.n_features()
                 && entries.is_some_and(|entries| entries.is_sorted_by(|a, b| a.key < b.key))
         });
-        require(valid, "lookup")
+        require(valid, "lookup")?;
+        self.check_projections()
     }
 
     fn lookup_entries(&self, index: usize) -> Option<&'a [LookupEntry]> {

@@ -50,6 +50,10 @@ pub enum InputError {
     OutputTooSmall { needed: usize, found: usize },
     #[error("the output's type is not the one in which the model adds its leaves")]
     SumPrecision,
+    #[error(
+        "the model's category codes are 32-bit hashes, which need f64 rows; f32 would round them"
+    )]
+    HashedCodes,
     #[error("the model is not a classifier")]
     NotAClassifier,
     #[error("the model was saved without its leaf numbers")]

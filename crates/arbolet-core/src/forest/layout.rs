@@ -151,6 +151,30 @@ records! {
         /// The result.
         pub result: F32,
     }
+
+    /// Features that are found together, by hashing some facts about a row into a table.
+    ///
+    /// Its terms, features and slots start where those of the projection before it end.
+    pub struct ProjectionRecord {
+        /// Where its terms end.
+        pub terms_end: U32,
+        /// Where its features end, among those of all projections.
+        pub features_end: U32,
+        /// Where its table ends, in bytes. A slot is a `u64` hash and a byte per feature.
+        pub table_end: U32,
+        /// The number of slots, which is a power of two, less one.
+        pub slot_mask: U32,
+    }
+
+    /// One fact that a projection hashes.
+    pub struct TermRecord {
+        /// The column.
+        pub column: U32,
+        /// Which [`Fact`](super::projection::Fact).
+        pub fact: U32,
+        /// Its code or the bits of its `f32` threshold.
+        pub operand: U32,
+    }
 }
 
 impl TreeRecord {
@@ -228,6 +252,12 @@ impl Section {
     pub const LOOKUPS: u32 = 13;
     /// [`LookupEntry`]s.
     pub const LOOKUP_ENTRIES: u32 = 14;
+    /// [`ProjectionRecord`]s: the features that follow those of the lookups.
+    pub const PROJECTIONS: u32 = 15;
+    /// [`TermRecord`]s.
+    pub const PROJECTION_TERMS: u32 = 16;
+    /// The projections' hash tables.
+    pub const PROJECTION_TABLES: u32 = 17;
 
     /// Set in the kind of a section that a reader may skip.
     pub const OPTIONAL: u32 = 1 << 31;
@@ -254,6 +284,9 @@ pub(super) struct Sections<'a> {
     pub linear_terms: &'a [LinearTerm],
     pub lookups: &'a [LookupRecord],
     pub lookup_entries: &'a [LookupEntry],
+    pub projections: &'a [ProjectionRecord],
+    pub projection_terms: &'a [TermRecord],
+    pub projection_tables: &'a [u8],
     pub leaf_numbers: Indices<'a>,
     pub metadata: &'a [u8],
 }

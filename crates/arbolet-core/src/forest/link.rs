@@ -3,6 +3,7 @@
 //! One routine serves one row and many. It works on *columns* of `N` rows each, so that every step
 //! is a loop over rows that the compiler can turn into vector code.
 
+use core::f64::consts::FRAC_2_PI;
 use core::ops::Range;
 
 use super::Float;
@@ -35,6 +36,22 @@ pub enum LinkOp {
     ArgMax,
     /// Turns the row's only value `x` into two: `argument - x` and `x`.
     Complement(f64),
+    /// Divides by the argument.
+    Divide(f64),
+    /// `2^x`.
+    Exp2,
+    /// The standard normal quantile, by Winitzki's approximation, as in ONNX Runtime.
+    Probit,
+    /// A softmax that leaves out values within 1e-7 of zero, which become zero.
+    SoftmaxOfNonzero,
+    /// Divides by the sum of the magnitudes, unless that is zero.
+    NormalizeL1,
+    /// Divides by the root of the sum of the squares, unless that is zero.
+    NormalizeL2,
+    /// Divides by the greatest value, unless that is zero.
+    NormalizeMax,
+    /// Leaves one value in the row: that of the step's first column.
+    Select,
 }
 
 /// An operation and the columns that it applies to.
@@ -68,6 +85,14 @@ impl From<&LinkStep> for LinkRecord {
             LinkOp::CumulativeSum => (10, 0.0),
             LinkOp::ArgMax => (11, 0.0),
             LinkOp::Complement(total) => (12, total),
+            LinkOp::Divide(divisor) => (13, divisor),
+            LinkOp::Exp2 => (14, 0.0),
+            LinkOp::Probit => (15, 0.0),
+            LinkOp::SoftmaxOfNonzero => (16, 0.0),
+            LinkOp::NormalizeL1 => (17, 0.0),
+            LinkOp::NormalizeL2 => (18, 0.0),
+            LinkOp::NormalizeMax => (19, 0.0),
+            LinkOp::Select => (20, 0.0),
         };
         let Range { start, end } = step.columns;
         Self { op: op.into(), start: start.into(), end: end.into(), parameter: parameter.into() }
@@ -91,6 +116,14 @@ impl LinkRecord {
             10 => LinkOp::CumulativeSum,
             11 => LinkOp::ArgMax,
             12 => LinkOp::Complement(parameter),
+            13 => LinkOp::Divide(parameter),
+            14 => LinkOp::Exp2,
+            15 => LinkOp::Probit,
+            16 => LinkOp::SoftmaxOfNonzero,
+            17 => LinkOp::NormalizeL1,
+            18 => LinkOp::NormalizeL2,
+            19 => LinkOp::NormalizeMax,
+            20 => LinkOp::Select,
             _ => return None,
         };
         Some(LinkStep { op, columns: self.start.get()..self.end.get() })
@@ -110,7 +143,7 @@ impl Widths {
         let (mut most, mut result) = (n_margins, n_margins);
         for step in steps {
             result = match step.decode()?.op {
-                LinkOp::ArgMax => 1,
+                LinkOp::ArgMax | LinkOp::Select => 1,
                 LinkOp::Complement(_) => (result == 1).then_some(2)?,
                 _ => result,
             };
@@ -139,13 +172,29 @@ pub(super) fn apply<S: Float, const N: usize>(
             LinkOp::Sigmoid => map(columns, sigmoid),
             LinkOp::Softplus => map(columns, |x| S::from_f64(softplus(x.to_f64()))),
             LinkOp::SignedSquare => map(columns, |x| if x < S::ZERO { -(x * x) } else { x * x }),
+            LinkOp::Divide(divisor) => map(columns, |x| x / S::from_f64(divisor)),
+            LinkOp::Exp2 => map(columns, |x| S::from_f64(libm::exp2(x.to_f64()))),
+            LinkOp::Probit => map(columns, |x| S::from_f64(probit(x.to_f64()))),
             LinkOp::Softmax => softmax(columns),
+            LinkOp::SoftmaxOfNonzero => {
+                let left_out = S::from_f64(f64::NEG_INFINITY);
+                map(columns, |x| if x.to_f64().abs() > 1e-7 { x } else { left_out });
+                softmax(columns);
+            }
+            LinkOp::NormalizeL1 => divide(columns, total(columns, f64::abs).map(S::from_f64)),
+            LinkOp::NormalizeL2 => {
+                divide(columns, total(columns, |x| x * x).map(libm::sqrt).map(S::from_f64));
+            }
+            LinkOp::NormalizeMax => divide(columns, first_maximum(columns).0),
             LinkOp::Sort => sort(columns),
             LinkOp::CumulativeSum => accumulate(columns),
-            LinkOp::ArgMax => {
-                let (_, position) = first_maximum(columns);
+            LinkOp::ArgMax | LinkOp::Select => {
+                let kept = match op {
+                    LinkOp::ArgMax => first_maximum(columns).1,
+                    _ => columns.first().copied().unwrap_or([S::NAN; N]),
+                };
                 if let Some(first) = row.first_mut() {
-                    (*first, width) = (position, 1);
+                    (*first, width) = (kept, 1);
                 }
             }
             LinkOp::Complement(total) => {
@@ -174,6 +223,14 @@ fn softplus(x: f64) -> f64 {
     x.max(0.0) + libm::log1p(Float::exp(-x.abs()))
 }
 
+fn probit(probability: f64) -> f64 {
+    const A: f64 = 0.147;
+    let x = 2.0 * probability - 1.0;
+    let log = libm::log((1.0 - x) * (1.0 + x));
+    let middle = FRAC_2_PI / A + 0.5 * log;
+    libm::sqrt(2.0 * (libm::sqrt(middle * middle - log / A) - middle)).copysign(x)
+}
+
 /// Each row's greatest value, and where it first stands.
 #[inline(always)]
 fn first_maximum<S: Float, const N: usize>(columns: &[[S; N]]) -> ([S; N], [S; N]) {
@@ -199,15 +256,28 @@ fn softmax<S: Float, const N: usize>(columns: &mut [[S; N]]) {
         }
     }
     map(columns, S::exp);
+    divide(columns, total(columns, |x| x).map(S::from_f64));
+}
+
+/// Each row's sum of `term(x)`.
+#[inline(always)]
+fn total<S: Float, const N: usize>(columns: &[[S; N]], term: impl Fn(f64) -> f64) -> [f64; N] {
     let mut total = [0.0; N];
-    for column in columns.iter() {
-        for lane in 0..N {
-            total[lane] += column[lane].to_f64();
-        }
-    }
     for column in columns {
         for lane in 0..N {
-            column[lane] = column[lane] / S::from_f64(total[lane]);
+            total[lane] += term(column[lane].to_f64());
+        }
+    }
+    total
+}
+
+/// Divides each row by its divisor, unless that is zero.
+#[inline(always)]
+fn divide<S: Float, const N: usize>(columns: &mut [[S; N]], divisors: [S; N]) {
+    for column in columns {
+        for lane in 0..N {
+            column[lane] =
+                column[lane] / if divisors[lane] == S::ZERO { S::ONE } else { divisors[lane] };
         }
     }
 }

@@ -9,6 +9,7 @@ pub mod key;
 pub mod layout;
 mod link;
 mod open;
+pub mod projection;
 mod request;
 mod rows;
 mod tree;

@@ -197,6 +197,9 @@ fn read_sections<'a>(header: &Header, file: &'a [u8]) -> Result<Sections<'a>, Fo
             Section::LINEAR_TERMS => sections.linear_terms = records(bytes)?,
             Section::LOOKUPS => sections.lookups = records(bytes)?,
             Section::LOOKUP_ENTRIES => sections.lookup_entries = records(bytes)?,
+            Section::PROJECTIONS => sections.projections = records(bytes)?,
+            Section::PROJECTION_TERMS => sections.projection_terms = records(bytes)?,
+            Section::PROJECTION_TABLES => sections.projection_tables = bytes,
             Section::LEAF_NUMBERS => sections.leaf_numbers = indices(bytes)?,
             Section::METADATA => sections.metadata = bytes,
             kind if kind & Section::OPTIONAL != 0 => {}

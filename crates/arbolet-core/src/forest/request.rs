@@ -163,6 +163,9 @@ impl Forest<'_> {
                 found: rows.n_features(),
             });
         }
+        if T::PRECISION == Precision::F32 && self.needs_f64_rows() {
+            return Err(InputError::HashedCodes);
+        }
         if let Some(base_margin) = request.base_margin {
             let expected = rows.len().saturating_mul(self.n_margins());
             if base_margin.len() != expected {

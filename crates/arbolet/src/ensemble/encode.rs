@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use arbolet_core::forest::key;
 use arbolet_core::forest::layout::{
     self, CategoryWord, Flags, Header, LinearLeaf, LinearTerm, LinkRecord, LookupEntry,
-    LookupRecord, Section, SectionHeader, SplitFlags,
+    LookupRecord, ProjectionRecord, Section, SectionHeader, SplitFlags, TermRecord,
 };
 use zerocopy::IntoBytes;
 use zerocopy::little_endian::U32;
@@ -17,11 +17,7 @@ use crate::{Absent, Error, Float, Precision, Result};
 impl Ensemble {
     /// Checks the trees and writes the model in its stored form.
     pub fn to_arb(&self) -> Result<Vec<u8>> {
-        check_limit(
-            "features",
-            self.n_features.saturating_add(self.derived.len()),
-            layout::MAX_FEATURES,
-        )?;
+        check_limit("features", self.n_all_features(), layout::MAX_FEATURES)?;
         check_limit("outputs", self.intercepts.len(), layout::MAX_MARGINS)?;
         let flat = Flat::new(self)?;
         let (leaf_values, leaf_vectors) = pool_leaves(&flat);
@@ -45,6 +41,7 @@ impl Ensemble {
         file.link(Section::CLASS_LINK, &self.class_link);
         file.linear_leaves(&flat.leaves);
         file.lookups();
+        file.projections();
         file.indices(Section::LEAF_NUMBERS, &leaf_numbers);
         file.section(
             Section::METADATA,
@@ -126,10 +123,16 @@ struct Writer<'a> {
 
 impl Writer<'_> {
     fn section(&mut self, kind: u32, content: &[u8]) {
-        if !content.is_empty() {
-            let header = SectionHeader { kind: kind.into(), length: (content.len() as u32).into() };
+        self.start_section(kind, content.len());
+        self.bytes.extend_from_slice(content);
+    }
+
+    /// The caller then appends `length` bytes.
+    fn start_section(&mut self, kind: u32, length: usize) {
+        if length > 0 {
+            let header = SectionHeader { kind: kind.into(), length: (length as u32).into() };
             self.bytes.extend_from_slice(header.as_bytes());
-            self.bytes.extend_from_slice(content);
+            self.bytes.reserve(length);
         }
     }
 
@@ -228,6 +231,26 @@ impl Writer<'_> {
         }
         self.section(Section::LOOKUPS, records.as_bytes());
         self.section(Section::LOOKUP_ENTRIES, all_entries.as_bytes());
+    }
+
+    fn projections(&mut self) {
+        let projections = &self.ensemble.projections;
+        let (mut records, mut terms, mut n_features, mut n_bytes) = (Vec::new(), Vec::new(), 0, 0);
+        for projection in projections {
+            terms.extend(projection.terms.iter().map(TermRecord::from));
+            n_features += projection.n_features();
+            n_bytes += projection.table.len();
+            records.push(ProjectionRecord {
+                terms_end: (terms.len() as u32).into(),
+                features_end: (n_features as u32).into(),
+                table_end: (n_bytes as u32).into(),
+                slot_mask: (projection.slot_mask as u32).into(),
+            });
+        }
+        self.section(Section::PROJECTIONS, records.as_bytes());
+        self.section(Section::PROJECTION_TERMS, terms.as_bytes());
+        self.start_section(Section::PROJECTION_TABLES, n_bytes);
+        projections.iter().for_each(|projection| self.bytes.extend_from_slice(&projection.table));
     }
 
     fn finish(mut self, flat: &Flat<'_>) -> Result<Vec<u8>> {

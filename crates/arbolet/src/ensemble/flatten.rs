@@ -14,11 +14,13 @@ pub(super) struct Flat<'a> {
     pub leaves: Vec<&'a Leaf>,
     pub symmetric: bool,
     pub leaf_width: usize,
+    n_all_features: usize,
 }
 
 impl<'a> Flat<'a> {
     pub fn new(ensemble: &'a Ensemble) -> Result<Self> {
-        let mut flat = Self { leaf_width: 1, ..Self::default() };
+        let mut flat =
+            Self { leaf_width: 1, n_all_features: ensemble.n_all_features(), ..Self::default() };
         for iteration in &ensemble.iterations {
             if iteration.is_empty() {
                 return Err(Error::invalid_model("an iteration has no trees"));
@@ -45,7 +47,7 @@ impl<'a> Flat<'a> {
         if symmetric != self.symmetric {
             return Err(Error::unsupported("symmetric and branching trees are mixed"));
         }
-        self.check_splits(ensemble, first_split)?;
+        self.check_splits(first_split)?;
         self.check_leaves(ensemble, first_leaf)?;
         let n_margins = ensemble.intercepts.len();
         if tree.margin.saturating_add(self.leaf_width) > n_margins {
@@ -101,10 +103,9 @@ impl<'a> Flat<'a> {
         Ok(())
     }
 
-    fn check_splits(&self, ensemble: &Ensemble, first: usize) -> Result<()> {
-        let n_features = ensemble.n_features + ensemble.derived.len();
+    fn check_splits(&self, first: usize) -> Result<()> {
         let mut features = self.splits[first..].iter().map(|(split, _)| split.feature);
-        features.try_for_each(|feature| check_feature(feature, n_features))
+        features.try_for_each(|feature| check_feature(feature, self.n_all_features))
     }
 
     fn check_leaves(&self, ensemble: &Ensemble, first: usize) -> Result<()> {

@@ -2,8 +2,10 @@
 
 mod encode;
 mod flatten;
+mod projection;
 
 pub use arbolet_core::forest::{LinkOp, LinkStep};
+pub use projection::{Fact, Projection, Term};
 
 use crate::{Absent, Metadata, Precision};
 
@@ -17,6 +19,8 @@ pub struct Ensemble {
     pub n_features: usize,
     /// Features that are computed from those. Splits number them from `n_features` on.
     pub derived: Vec<Lookup>,
+    /// More such features, which splits number after those.
+    pub projections: Vec<Projection>,
     /// A row's values are rounded to this precision before they are compared.
     pub threshold_precision: Precision,
     /// Leaves are rounded to this precision, and added and linked at it.
@@ -55,6 +59,7 @@ impl Ensemble {
         Self {
             n_features,
             derived: Vec::new(),
+            projections: Vec::new(),
             threshold_precision: precision,
             sum_precision: precision,
             iterations: Vec::new(),
@@ -71,6 +76,12 @@ impl Ensemble {
             truncate_negative_categories: false,
             metadata: Metadata::default(),
         }
+    }
+
+    /// The number of features that splits may use: the row's own and the derived ones.
+    pub fn n_all_features(&self) -> usize {
+        let n_projected: usize = self.projections.iter().map(Projection::n_features).sum();
+        self.n_features.saturating_add(self.derived.len() + n_projected)
     }
 }
 

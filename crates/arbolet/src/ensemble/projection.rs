@@ -1,0 +1,39 @@
+//! Builds a projection's hash table in its stored form.
+
+use arbolet_core::forest::projection::{self, EMPTY, HASH_SIZE};
+pub use arbolet_core::forest::projection::{Fact, Term};
+
+use crate::{Error, Result};
+
+/// Features, each a whole number up to 255, that depend on a combination of facts about a row.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Projection {
+    pub(super) terms: Vec<Term>,
+    pub(super) table: Vec<u8>,
+    pub(super) slot_mask: usize,
+    n_features: usize,
+}
+
+impl Projection {
+    /// A projection whose features are `if_unknown` for every row, with room for `capacity` hashes.
+    pub fn new(terms: Vec<Term>, if_unknown: &[u8], capacity: usize) -> Self {
+        let n_slots = (capacity + capacity / 2 + 1).next_power_of_two();
+        let table = [&EMPTY.to_le_bytes(), if_unknown].concat().repeat(n_slots);
+        Self { terms, table, slot_mask: n_slots - 1, n_features: if_unknown.len() }
+    }
+
+    /// The number of features.
+    pub fn n_features(&self) -> usize {
+        self.n_features
+    }
+
+    /// The features of rows whose terms [`mix`](projection::mix) to `hash`, for setting them.
+    #[inline]
+    pub fn features_mut(&mut self, hash: u64) -> Result<&mut [u8]> {
+        let start = projection::find_slot(&self.table, self.slot_mask, self.n_features, hash)
+            .ok_or_else(|| Error::invalid_model("too many of a table's hashes collide"))?;
+        let (held, rest) = self.table[start..].split_at_mut(HASH_SIZE);
+        held.copy_from_slice(&hash.to_le_bytes());
+        Ok(&mut rest[..self.n_features])
+    }
+}
