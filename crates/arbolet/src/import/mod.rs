@@ -1,7 +1,10 @@
 //! Reads trainers' files into an [`Ensemble`]. A trainer's quirks end here.
 
+mod builder;
+mod cursor;
 mod lightgbm;
 mod lookalike;
+mod treelite;
 mod xgboost;
 
 use arbolet_core::forest::layout::MAX_MARGINS;
@@ -19,6 +22,7 @@ struct Format {
 
 /// The first format that recognises a file reads it.
 const FORMATS: &[Format] = &[
+    Format { name: "Treelite", recognises: treelite::is_checkpoint, import: treelite::import },
     Format { name: "LightGBM text", recognises: lightgbm::is_text, import: lightgbm::import },
     Format { name: "XGBoost JSON", recognises: xgboost::is_json, import: xgboost::import_json },
     Format {

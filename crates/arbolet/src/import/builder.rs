@@ -1,0 +1,136 @@
+//! What the interchange formats share: any comparison in a node, and trees without iterations.
+
+use std::collections::hash_map::Entry;
+
+use foldhash::HashMap;
+
+use super::in_iterations;
+use crate::ensemble::{Ensemble, Lookup, Node, Split, Test, Tree};
+use crate::{Error, Precision, Result};
+
+/// What a node asks of a value.
+#[derive(Clone, Copy)]
+pub(super) enum Question<'a> {
+    Below(f64),
+    AtMost(f64),
+    Above(f64),
+    AtLeast(f64),
+    /// The value equals one of these.
+    OneOf(&'a [f64]),
+    /// The value without its fraction is one of these.
+    Category(&'a [u32]),
+}
+
+/// The nodes that a [`Question`] leads to.
+#[derive(Clone, Copy)]
+pub(super) struct Answers {
+    pub if_true: u32,
+    pub if_false: u32,
+    pub missing_is_true: bool,
+}
+
+impl Answers {
+    /// The answers to the opposite question.
+    pub fn negated(self) -> Self {
+        let Self { if_true, if_false, missing_is_true } = self;
+        Self { if_true: if_false, if_false: if_true, missing_is_true: !missing_is_true }
+    }
+}
+
+/// An ensemble in the making.
+pub(super) struct Builder {
+    ensemble: Ensemble,
+    trees: Vec<Tree>,
+    /// For each column that is tested for equality, the lookup that numbers its values.
+    lookups: HashMap<u32, usize>,
+    codes: HashMap<(u32, u64), u32>,
+}
+
+impl Builder {
+    pub fn new(ensemble: Ensemble) -> Self {
+        Self { ensemble, trees: Vec::new(), lookups: <_>::default(), codes: <_>::default() }
+    }
+
+    pub fn branch(&mut self, column: i64, question: Question<'_>, to: Answers) -> Result<Node> {
+        let n_features = self.ensemble.n_features;
+        let Some(column) = u32::try_from(column).ok().filter(|&c| (c as usize) < n_features) else {
+            let cause = format!("it uses feature {column}, but the model has {n_features}");
+            return Err(Error::invalid_model(cause));
+        };
+        let (feature, test, to) = match question {
+            Question::Below(limit) => (column, Test::Below(limit), to),
+            Question::AtMost(limit) => (column, Test::AtMost(limit), to),
+            Question::Above(limit) | Question::AtLeast(limit) if limit.is_nan() => {
+                (column, Test::AtMost(limit), to)
+            }
+            Question::Above(limit) => (column, Test::AtMost(limit), to.negated()),
+            Question::AtLeast(limit) => (column, Test::Below(limit), to.negated()),
+            Question::Category(codes) => (column, Test::InSet(codes.into()), to),
+            Question::OneOf(values) => {
+                let lookup = self.lookup(column);
+                let codes = values.iter().filter_map(|&value| self.code(lookup, value)).collect();
+                ((n_features + lookup) as u32, Test::InSet(codes), to)
+            }
+        };
+        let split = Split { feature, test, missing_passes: to.missing_is_true };
+        Ok(Node::Branch { split, yes: to.if_true, no: to.if_false })
+    }
+
+    pub fn push(&mut self, tree: Tree) {
+        self.trees.push(tree);
+    }
+
+    /// Takes an iteration to be the shortest run of trees whose margins repeat throughout.
+    pub fn finish(mut self) -> Result<Ensemble> {
+        let n_trees = self.trees.len();
+        let repeats = |&period: &usize| {
+            n_trees.is_multiple_of(period)
+                && self.trees.iter().zip(&self.trees[period..]).all(|(a, b)| a.margin == b.margin)
+        };
+        let period = (1..=n_trees).find(repeats).unwrap_or(1);
+        self.ensemble.iterations = in_iterations(self.trees, period)?;
+        Ok(self.ensemble)
+    }
+
+    fn lookup(&mut self, column: u32) -> usize {
+        *self.lookups.entry(column).or_insert_with(|| {
+            let entries = Vec::new();
+            let lookup = Lookup { column, entries, if_missing: f32::NAN, if_unknown: -1.0 };
+            self.ensemble.derived.push(lookup);
+            self.ensemble.derived.len() - 1
+        })
+    }
+
+    /// The number that `lookup` gives to `value`, if any row can hold that value.
+    fn code(&mut self, lookup: usize, value: f64) -> Option<u32> {
+        let held = match self.ensemble.threshold_precision {
+            Precision::F32 => f64::from(value as f32),
+            Precision::F64 => value,
+        };
+        let Lookup { column, entries, .. } = &mut self.ensemble.derived[lookup];
+        // Adding zero makes the two zeros one.
+        (held == value).then(|| match self.codes.entry((*column, (value + 0.0).to_bits())) {
+            Entry::Occupied(known) => *known.get(),
+            Entry::Vacant(new) => {
+                entries.push((value, entries.len() as f32));
+                *new.insert(entries.len() as u32 - 1)
+            }
+        })
+    }
+}
+
+/// Caps what a file may unfold to, since its records can overlap or stand for many zeros.
+pub(super) struct Budget(usize);
+
+impl Budget {
+    /// Far more values than any real file of this size holds.
+    pub fn for_file(bytes: &[u8]) -> Self {
+        Self(bytes.len().saturating_mul(8).saturating_add(1 << 20))
+    }
+
+    pub fn spend(&mut self, n_values: usize) -> Result<()> {
+        let cause = "the model unfolds to more than 8 values for each byte of its file";
+        self.0 = self.0.checked_sub(n_values).ok_or_else(|| Error::unsupported(cause))?;
+        Ok(())
+    }
+}
