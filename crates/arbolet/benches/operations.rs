@@ -19,7 +19,7 @@ fn main() {
         .sample_size(30)
         .nresamples(1001)
         .configure_from_args();
-    for len in [16, 256, 1 << 20] {
+    for len in [16, 64, 256, 1 << 20] {
         normals::<f32>(&mut criterion, "float32", len);
         normals::<f64>(&mut criterion, "float64", len);
     }
@@ -59,12 +59,19 @@ fn normals<T: Real + From<f32>>(criterion: &mut Criterion, dtype: &str, len: usi
 where
     StandardNormal: Distribution<T>,
 {
-    fn peer<T, R: Rng + SeedableRng>(bencher: &mut Bencher, out: &mut [T])
+    fn peer<T, R: Rng + SeedableRng + Clone>(bencher: &mut Bencher, out: &mut [T])
     where
         StandardNormal: Distribution<T>,
     {
-        let mut generator = R::seed_from_u64(1);
-        bencher.iter(|| black_box(&mut *out).fill_with(|| generator.sample(StandardNormal)));
+        let mut saved = R::seed_from_u64(1);
+        bencher.iter(|| {
+            // A local copy can stay in registers.
+            let mut generator = saved.clone();
+            for value in black_box(&mut *out) {
+                *value = generator.sample(StandardNormal);
+            }
+            saved = generator;
+        });
     }
 
     let case = format!("normals {dtype} {len}");

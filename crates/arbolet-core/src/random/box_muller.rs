@@ -80,28 +80,44 @@ impl<S: Simd, F> Floats<S> for F where
 {
 }
 
-/// Two independent standard normals for each lane.
+/// Gives `emit` two independent standard normals for each lane of each (radius, angle) word.
+///
+/// The steps form one long chain. Each is taken for all `N` vectors before the next, so that the
+/// processor has other work while it waits.
 #[inline(always)]
-pub(super) fn normals<S: Simd, F: Floats<S>>(radius_word: F::Bits, angle_word: F::Bits) -> (F, F) {
-    let simd = radius_word.token();
+pub(super) fn normals<S: Simd, F: Floats<S>, const N: usize>(
+    simd: S,
+    words: &[(F::Bits, F::Bits); N],
+    mut emit: impl FnMut(usize, F, F),
+) {
     let width = F::Element::BITS as u32;
-    let radius = minus_two_ln::<S, F>(radius_word).sqrt();
-
-    // The low bits give an angle within 45° of an axis, and the top two choose among the four.
-    let steps = F::float_from((angle_word << 2 | word::<S, F>(simd, 2)).cast_signed());
-    let angle = steps * power_of_two::<S, F>(simd, 1 - width.cast_signed());
-    let square = angle * angle;
-    let sin = polynomial(square, F::Element::SIN) * angle;
-    let cos = polynomial(square, F::Element::COS);
+    let [mut whole_part, mut s, mut angle] = [[F::splat(simd, 0_u8.into()); N]; 3];
+    for i in 0..N {
+        let (radius_word, angle_word) = words[i];
+        (whole_part[i], s[i]) = reduce_logarithm::<S, F>(radius_word);
+        // The low bits give an angle within 45° of an axis, and the top two choose among the four.
+        let steps = F::float_from((angle_word << 2 | word::<S, F>(simd, 2)).cast_signed());
+        angle[i] = steps * power_of_two::<S, F>(simd, 1 - width.cast_signed());
+    }
+    let mut radius = even_polynomial(&s, F::Element::LOG);
+    for i in 0..N {
+        radius[i] = (whole_part[i] + radius[i] * s[i]).sqrt();
+    }
+    let sin = even_polynomial(&angle, F::Element::SIN);
+    let cos = even_polynomial(&angle, F::Element::COS);
     let sign = word::<S, F>(simd, 1) << (width - 1);
-    let radius = F::from_bits(radius.to_bits() ^ (angle_word & sign));
-    let keeps_order = (angle_word & sign >> 1).simd_eq(word::<S, F>(simd, 0));
-    (radius * keeps_order.select(cos, sin), radius * keeps_order.select(sin, cos))
+    for i in 0..N {
+        let (angle_word, sin, cos) = (words[i].1, sin[i] * angle[i], cos[i]);
+        let radius = F::from_bits(radius[i].to_bits() ^ (angle_word & sign));
+        let keeps_order = (angle_word & sign >> 1).simd_eq(word::<S, F>(simd, 0));
+        emit(i, radius * keeps_order.select(cos, sin), radius * keeps_order.select(sin, cos));
+    }
 }
 
-/// `-2 ln u`, where `u` is the word, made odd, as a fraction of its range.
+/// Reads a word, made odd, as a fraction `u` of its range. Returns `w` and a small `s` such that
+/// `-2 ln u = w - 2 ln((1 + s) / (1 - s))`.
 #[inline(always)]
-fn minus_two_ln<S: Simd, F: Floats<S>>(bits: F::Bits) -> F {
+fn reduce_logarithm<S: Simd, F: Floats<S>>(bits: F::Bits) -> (F, F) {
     let simd = bits.token();
     let (fraction_bits, width) = (F::Element::FRACTION_BITS, F::Element::BITS as i32);
     let one = power_of_two::<S, F>(simd, 0);
@@ -118,19 +134,23 @@ fn minus_two_ln<S: Simd, F: Floats<S>>(bits: F::Bits) -> F {
     let k = F::from_bits(whole | range >> fraction_bits)
         - F::from_bits(whole | carried >> fraction_bits);
 
-    let s = (m - one) / (m + one);
-    k * F::Element::TWO_LN_2 + polynomial(s * s, F::Element::LOG) * s
+    (k * F::Element::TWO_LN_2, (m - one) / (m + one))
 }
 
-/// Horner's rule, with each product and each sum rounded.
+/// Horner's rule in the square of `x`, with each product and each sum rounded.
 #[inline(always)]
-fn polynomial<S: Simd, F: Floats<S>>(x: F, coefficients: &[F::Element]) -> F {
-    let [lower @ .., highest] = coefficients else { return x };
-    let mut sum = F::splat(x.token(), *highest);
+fn even_polynomial<S: Simd, F: Floats<S>, const N: usize>(
+    x: &[F; N],
+    coefficients: &[F::Element],
+) -> [F; N] {
+    let [lower @ .., highest] = coefficients else { return *x };
+    let mut sums = [F::splat(x[0].token(), *highest); N];
     for &coefficient in lower.iter().rev() {
-        sum = sum * x + coefficient;
+        for i in 0..N {
+            sums[i] = sums[i] * (x[i] * x[i]) + coefficient;
+        }
     }
-    sum
+    sums
 }
 
 #[inline(always)]

@@ -124,12 +124,20 @@ impl Philox {
             *index = (lanes + (vector * S::u64s::LEN) as u64) & (block_count - 1) | block_count;
         }
         let blocks = encrypt(self.seed, self.stream, indices);
-        for ((low, high), out) in blocks.into_iter().zip(out.chunks_exact_mut(2 * F::LEN)) {
-            let (even, odd) = normals::<S, F>(words::<S, F>(low), words::<S, F>(high));
-            let (first, second) = (even * stddev + mean).interleave(odd * stddev + mean);
-            first.store_slice(&mut out[..F::LEN]);
-            second.store_slice(&mut out[F::LEN..]);
+        let mut pairs = [(mean.to_bits(), mean.to_bits()); N];
+        for i in 0..N {
+            pairs[i] = (words::<S, F>(blocks[i].0), words::<S, F>(blocks[i].1));
         }
+        normals::<S, F, N>(
+            mean.token(),
+            &pairs,
+            #[inline(always)]
+            |vector, even, odd| {
+                let (first, second) = (even * stddev + mean).interleave(odd * stddev + mean);
+                first.store_slice(&mut out[2 * vector * F::LEN..][..F::LEN]);
+                second.store_slice(&mut out[(2 * vector + 1) * F::LEN..][..F::LEN]);
+            },
+        );
     }
 }
 

@@ -64,30 +64,27 @@ pub trait Text: Copy {
     /// Its bytes, which need not be UTF-8.
     fn bytes(&self) -> &[u8];
 
-    /// The string's own bytes in `range`, which lies within it and cuts no UTF-8 character.
-    fn part(self, range: Range<usize>) -> Self;
+    /// The string's own bytes in `range`. Checking the range would cost as much as finding it.
+    ///
+    /// # Safety
+    /// `range` lies within [`bytes`](Self::bytes), and cuts no character if they are UTF-8.
+    unsafe fn part(self, range: Range<usize>) -> Self;
 }
 
-impl Text for &str {
-    #[inline]
-    fn bytes(&self) -> &[u8] {
-        self.as_bytes()
-    }
+macro_rules! texts {
+    ($($text:ty),+) => {
+        $(impl Text for $text {
+            #[inline]
+            fn bytes(&self) -> &[u8] {
+                self.as_bytes()
+            }
 
-    #[inline]
-    fn part(self, range: Range<usize>) -> Self {
-        self.get(range).unwrap_or_default()
-    }
+            #[inline]
+            unsafe fn part(self, range: Range<usize>) -> Self {
+                // SAFETY: the caller promises what `get_unchecked` needs.
+                unsafe { self.get_unchecked(range) }
+            }
+        })+
+    };
 }
-
-impl Text for &[u8] {
-    #[inline]
-    fn bytes(&self) -> &[u8] {
-        self
-    }
-
-    #[inline]
-    fn part(self, range: Range<usize>) -> Self {
-        self.get(range).unwrap_or_default()
-    }
-}
+texts!(&str, &[u8]);

@@ -115,7 +115,24 @@ impl Layout {
         }
     }
 
-    /// Each element's offset in the data, in row-major order.
+    /// The offset in the data of the `position`th element in row-major order.
+    #[inline(always)]
+    pub(super) fn offset(&self, position: usize) -> usize {
+        if self.contiguous { position } else { self.strided_offset(position) }
+    }
+
+    #[cold]
+    fn strided_offset(&self, mut position: usize) -> usize {
+        let mut offset = self.origin;
+        for (&size, &stride) in self.shape.iter().zip(&self.strides).rev() {
+            let size = size.max(1);
+            offset = offset.wrapping_add_signed((position % size).cast_signed() * stride);
+            position /= size;
+        }
+        offset
+    }
+
+    /// Each element's [`offset`](Self::offset), with no division within a row.
     #[inline]
     pub(crate) fn offsets(&self) -> Offsets<'_> {
         let (row_len, step) = match (self.shape.last(), self.strides.last()) {
@@ -124,17 +141,6 @@ impl Layout {
         };
         Offsets { layout: self, row_len, step, next_row: 0, left_in_row: 0, offset: 0 }
     }
-
-    /// Where a row starts: one of the runs along the last axis, in row-major order.
-    fn row_offset(&self, mut row: usize) -> usize {
-        let mut offset = self.origin;
-        for (&size, &stride) in self.shape.iter().zip(&self.strides).rev().skip(1) {
-            let size = size.max(1);
-            offset = offset.wrapping_add_signed((row % size).cast_signed() * stride);
-            row /= size;
-        }
-        offset
-    }
 }
 
 /// See [`Layout::offsets`].
@@ -142,6 +148,7 @@ pub(crate) struct Offsets<'a> {
     layout: &'a Layout,
     row_len: usize,
     step: isize,
+    /// The position of the next row's first element.
     next_row: usize,
     left_in_row: usize,
     offset: usize,
@@ -153,12 +160,12 @@ impl Iterator for Offsets<'_> {
     #[inline(always)]
     fn next(&mut self) -> Option<usize> {
         if self.left_in_row == 0 {
-            if self.next_row * self.row_len == self.layout.len {
+            if self.next_row == self.layout.len {
                 return None;
             }
-            self.offset = self.layout.row_offset(self.next_row);
+            self.offset = self.layout.offset(self.next_row);
             self.left_in_row = self.row_len;
-            self.next_row += 1;
+            self.next_row += self.row_len;
         }
         let offset = self.offset;
         self.offset = offset.wrapping_add_signed(self.step);
@@ -167,11 +174,13 @@ impl Iterator for Offsets<'_> {
     }
 }
 
-/// A dimension's size, prepared for division by multiplying.
+/// A dimension's size, prepared for division by multiplying, after Granlund and Montgomery.
 #[derive(Clone, Copy)]
 pub(super) struct Axis {
     size: u64,
+    /// `2^(63 + shift) / size`, rounded up, which is exact for dividends below `2^63`.
     reciprocal: u64,
+    shift: u32,
 }
 
 impl Axis {
@@ -179,20 +188,27 @@ impl Axis {
     pub(super) fn each_of(layout: &Layout) -> PerAxis<Self> {
         let mut axes = PerAxis::new();
         for &size in layout.shape() {
-            let size = size as u64;
-            // The shape has the same capacity.
-            let _ = axes.push(Self { size, reciprocal: u64::MAX / size.max(1) });
+            // Nothing is divided by the first size. The shape has the same capacity as `axes`.
+            let _ = axes.push(if axes.is_empty() {
+                Self::new(1)
+            } else {
+                Self::new(size.max(1) as u64)
+            });
         }
         axes
     }
 
+    #[inline]
+    fn new(size: u64) -> Self {
+        let shift = u64::BITS - (size - 1).leading_zeros();
+        Self { size, reciprocal: (1_u128 << (63 + shift)).div_ceil(size.into()) as u64, shift }
+    }
+
     #[inline(always)]
     fn div_rem(self, dividend: u64) -> (u64, u64) {
-        // The reciprocal was rounded down, so this is right or one short.
-        let quotient = ((u128::from(dividend) * u128::from(self.reciprocal)) >> 64) as u64;
-        let remainder = dividend - quotient * self.size;
-        let is_short = remainder >= self.size;
-        (quotient + u64::from(is_short), if is_short { remainder - self.size } else { remainder })
+        let product = u128::from(2 * dividend) * u128::from(self.reciprocal);
+        let quotient = (product >> 64) as u64 >> self.shift;
+        (quotient, dividend - quotient * self.size)
     }
 }
 
@@ -204,5 +220,22 @@ pub(super) fn unravel(axes: &[Axis], position: usize, mut put: impl FnMut(usize,
         let (quotient, coordinate) = if number == 0 { (0, rest) } else { axis.div_rem(rest) };
         put(number, coordinate.cast_signed());
         rest = quotient;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Axis;
+
+    /// No tensor that a test can afford reaches the sizes at which a reciprocal could be too coarse.
+    #[test]
+    fn division_is_exact_up_to_the_largest_tensor() {
+        let most = u64::MAX / 2;
+        for size in (1..63).flat_map(|bits| [(1 << bits) - 1, 1 << bits, (1 << bits) + 1]) {
+            let multiple = most - most % size;
+            for dividend in [0, size - 1, size, multiple - 1, multiple, most] {
+                assert_eq!(Axis::new(size).div_rem(dividend), (dividend / size, dividend % size));
+            }
+        }
     }
 }

@@ -12,6 +12,7 @@ mod separator;
 mod sparse;
 mod split;
 mod view;
+mod window;
 
 pub use element::{ElementType, Number, Text};
 pub use error::Error;

@@ -56,13 +56,12 @@ impl<'a> Nonzero<'a> {
     pub fn write(&self, form: IndexForm, indices: &mut [i64]) -> Result<(), Error> {
         let indices = claim(indices, self.indices_len())?;
         let axes = Axis::each_of(self.tensor.layout);
-        let steps = match form {
-            IndexForm::Rows => (axes.len(), 1),
-            IndexForm::Tuple => (1, self.count),
-        };
         let axes = axes.as_slice();
         dispatch!(self.level, _simd => {
-            unroll_axes!(axes: 1 | 2 | 3 => self.write_by_steps(axes, steps, indices));
+            unroll_axes!(axes: 1 | 2 | 3 => match form {
+                IndexForm::Rows => self.write_by_steps(axes, (axes.len(), 1), indices),
+                IndexForm::Tuple => self.write_by_steps(axes, (1, self.count), indices),
+            });
         });
         Ok(())
     }

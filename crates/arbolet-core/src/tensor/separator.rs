@@ -1,8 +1,9 @@
 //! Finds separators in text, 64 bytes at a time.
 
-use fearless_simd::{mask8x16, prelude::*, u8x16, u32x4};
+use fearless_simd::{mask8x64, prelude::*};
 
 use super::Error;
+use super::window::Window;
 
 /// The most bytes in a separator or in a set of them.
 pub const MAX_SEPARATOR_LEN: usize = 256;
@@ -42,7 +43,7 @@ macro_rules! with_matcher {
                 $body
             }
             Separator::Substring(text) => {
-                let $matcher = Substring(text.as_bytes());
+                let $matcher = Substring::new(text);
                 $body
             }
             Separator::AnyOf(text) => {
@@ -58,100 +59,85 @@ macro_rules! with_matcher {
 }
 pub(super) use with_matcher;
 
-/// A bit for each byte of a window of text.
-#[derive(Clone, Copy, Default)]
+/// Where separators start in 64 bytes of text, with a bit for each byte.
+#[derive(Clone, Copy)]
 pub(super) struct Marks {
-    /// The byte is a whole separator.
-    pub single: u64,
-    /// The byte may start a longer one: ask [`Matcher::longer_len`].
-    pub longer: u64,
-}
-
-impl Marks {
-    /// Adds `count` of the marks in `other`, from bit `from`, at bit `to`.
-    #[inline(always)]
-    fn insert(&mut self, other: Self, from: usize, count: usize, to: usize) {
-        let kept = (1 << count) - 1;
-        self.single |= (other.single >> from & kept) << to;
-        self.longer |= (other.longer >> from & kept) << to;
-    }
+    pub starts: u64,
+    /// Whether each of them is known to be one byte long.
+    pub are_bytes: bool,
 }
 
 /// The search for one kind of separator.
 pub(super) trait Matcher: Copy {
-    fn mark_vector<S: Simd>(self, bytes: u8x16<S>) -> Marks;
+    /// Marks the first 64 bytes of `text`, which is not empty.
+    fn mark<S: Simd>(self, simd: S, text: &[u8]) -> Marks;
 
-    /// The length of the separator of several bytes that `text` starts with.
-    fn longer_len(self, text: &[u8]) -> Option<usize>;
-
-    /// Marks a window of up to 64 bytes.
-    ///
-    /// Most strings are short, so this has no loop over their length: it reads four pieces, which
-    /// overlap where the window is too short for them.
+    /// The length of a marked separator, from its first byte.
     #[inline(always)]
-    fn mark<S: Simd>(self, simd: S, window: &[u8]) -> Marks {
-        let mut marks = Marks::default();
-        if window.len() >= 16 {
-            for index in 0..4 {
-                let (start, bytes) = piece(window, index);
-                marks.insert(self.mark_vector(u8x16::load_array(simd, bytes)), 0, 16, start);
-            }
-        } else if window.len() >= 4 {
-            let words = u32x4::from_fn(simd, |index| u32::from_ne_bytes(piece(window, index).1));
-            let found = self.mark_vector(words.to_bytes());
-            for index in 0..4 {
-                marks.insert(found, 4 * index, 4, piece::<4>(window, index).0);
-            }
-        } else if !window.is_empty() {
-            let word =
-                u32::from_ne_bytes(core::array::from_fn(|index| piece::<1>(window, index).1[0]));
-            marks.insert(self.mark_vector(u32x4::splat(simd, word).to_bytes()), 0, window.len(), 0);
-        }
-        marks
+    fn len(self, first: u8) -> usize {
+        first.leading_ones().max(1) as usize
+    }
+
+    /// Whether a mark can lie inside the separator before it, and so not count.
+    #[inline(always)]
+    fn can_overlap(self) -> bool {
+        false
     }
 }
 
-/// The start and the bytes of the `index`th piece of `window`, moved back if it would not fit.
-#[inline(always)]
-fn piece<const LEN: usize>(window: &[u8], index: usize) -> (usize, [u8; LEN]) {
-    let start = (index * LEN).min(window.len() - LEN);
-    (start, *window.get(start..).and_then(<[u8]>::first_chunk).unwrap_or(&[0; LEN]))
-}
-
-/// Unlike the slice method, this makes no call to `memcmp`, which costs more than a few bytes do.
-#[inline(always)]
-fn starts_with(text: &[u8], prefix: &[u8]) -> bool {
-    text.len() >= prefix.len() && text.iter().zip(prefix).all(|(a, b)| a == b)
-}
-
+/// One ASCII character.
 #[derive(Clone, Copy)]
 pub(super) struct Byte(pub u8);
 
 impl Matcher for Byte {
     #[inline(always)]
-    fn mark_vector<S: Simd>(self, bytes: u8x16<S>) -> Marks {
-        Marks { single: bytes.simd_eq(self.0).to_bitmask(), longer: 0 }
-    }
-
-    #[inline(always)]
-    fn longer_len(self, _: &[u8]) -> Option<usize> {
-        None
+    fn mark<S: Simd>(self, simd: S, text: &[u8]) -> Marks {
+        Marks { starts: Window::new(simd, text).find(self.0), are_bytes: true }
     }
 }
 
-/// Two bytes or more.
 #[derive(Clone, Copy)]
-pub(super) struct Substring<'a>(pub &'a [u8]);
+pub(super) struct Substring<'a> {
+    bytes: &'a [u8],
+    can_overlap: bool,
+}
+
+impl<'a> Substring<'a> {
+    #[inline]
+    pub(super) fn new(text: &'a str) -> Self {
+        let bytes = text.as_bytes();
+        Self { bytes, can_overlap: bytes.iter().skip(1).any(|byte| Some(byte) == bytes.first()) }
+    }
+}
 
 impl Matcher for Substring<'_> {
     #[inline(always)]
-    fn mark_vector<S: Simd>(self, bytes: u8x16<S>) -> Marks {
-        Marks { single: 0, longer: bytes.simd_eq(*self.0.first().unwrap_or(&0)).to_bitmask() }
+    fn mark<S: Simd>(self, simd: S, text: &[u8]) -> Marks {
+        let window = Window::new(simd, text);
+        let (mut starts, mut cut_off) = (0, 0);
+        if let [first, rest @ ..] = self.bytes {
+            starts = window.find(*first);
+            for (distance, &byte) in (1..64).zip(rest) {
+                // A match that runs past the window is left for a look at the text.
+                cut_off |= starts & 1 << (64 - distance);
+                starts &= window.find(byte) >> distance;
+            }
+            if rest.len() >= 64 {
+                cut_off |= core::mem::take(&mut starts);
+            }
+        }
+        starts |= confirm(cut_off, text, |text| text.starts_with(self.bytes));
+        Marks { starts, are_bytes: false }
     }
 
     #[inline(always)]
-    fn longer_len(self, text: &[u8]) -> Option<usize> {
-        starts_with(text, self.0).then_some(self.0.len())
+    fn len(self, _: u8) -> usize {
+        self.bytes.len()
+    }
+
+    #[inline(always)]
+    fn can_overlap(self) -> bool {
+        self.can_overlap
     }
 }
 
@@ -160,18 +146,21 @@ pub(super) struct AnyOf<'a>(pub &'a str);
 
 impl Matcher for AnyOf<'_> {
     #[inline(always)]
-    fn mark_vector<S: Simd>(self, bytes: u8x16<S>) -> Marks {
-        let mut in_set = mask8x16::splat(bytes.token(), false);
+    fn mark<S: Simd>(self, simd: S, text: &[u8]) -> Marks {
+        let window = Window::new(simd, text);
+        let mut in_set = mask8x64::splat(simd, false);
         for byte in self.0.bytes() {
-            in_set |= bytes.simd_eq(byte);
+            in_set |= window.bytes.simd_eq(byte);
         }
-        let (in_set, is_ascii) = (in_set.to_bitmask(), bytes.simd_lt(0x80).to_bitmask());
-        Marks { single: in_set & is_ascii, longer: in_set & !is_ascii }
-    }
-
-    fn longer_len(self, text: &[u8]) -> Option<usize> {
-        let character = first_char(text)?;
-        self.0.chars().any(|member| member == character).then_some(character.len_utf8())
+        if (in_set & window.bytes.simd_ge(0x80)).any_true() {
+            let is_member = |character| self.0.chars().any(|member| member == character);
+            let is_separator = |text: &[u8]| first_char(text).is_some_and(is_member);
+            return Marks {
+                starts: confirm(window.bits(in_set), text, is_separator),
+                are_bytes: false,
+            };
+        }
+        Marks { starts: window.bits(in_set), are_bytes: true }
     }
 }
 
@@ -180,25 +169,31 @@ pub(super) struct Whitespace;
 
 impl Matcher for Whitespace {
     #[inline(always)]
-    fn mark_vector<S: Simd>(self, bytes: u8x16<S>) -> Marks {
-        Marks {
-            single: (within(bytes, b'\t', b'\r') | within(bytes, 0x1c, b' ')).to_bitmask(),
-            longer: (bytes.simd_eq(0xc2) | within(bytes, 0xe1, 0xe3)).to_bitmask(),
+    fn mark<S: Simd>(self, simd: S, text: &[u8]) -> Marks {
+        let window = Window::new(simd, text);
+        let ascii = window.bits(window.within(b'\t', b'\r') | window.within(0x1c, b' '));
+        let mut wide = 0;
+        if window.bytes.simd_ge(0x80).any_true() {
+            let leads = window.bits(window.bytes.simd_eq(0xc2) | window.within(0xe1, 0xe3));
+            wide = confirm(leads, text, |text| first_char(text).is_some_and(char::is_whitespace));
         }
-    }
-
-    fn longer_len(self, text: &[u8]) -> Option<usize> {
-        first_char(text).filter(|character| character.is_whitespace()).map(char::len_utf8)
+        Marks { starts: ascii | wide, are_bytes: wide == 0 }
     }
 }
 
+/// Those of the `candidates` from which the text passes `is_separator`.
 #[inline(always)]
-fn within<S: Simd>(bytes: u8x16<S>, low: u8, high: u8) -> mask8x16<S> {
-    (bytes - low).simd_le(high - low)
+fn confirm(mut candidates: u64, text: &[u8], is_separator: impl Fn(&[u8]) -> bool) -> u64 {
+    let mut confirmed = 0;
+    while candidates != 0 {
+        let bit = candidates.trailing_zeros();
+        confirmed |= u64::from(text.get(bit as usize..).is_some_and(&is_separator)) << bit;
+        candidates &= candidates - 1;
+    }
+    confirmed
 }
 
-/// The character of several bytes that `text` starts with.
 fn first_char(text: &[u8]) -> Option<char> {
-    let len = text.first()?.leading_ones() as usize;
+    let len = text.first()?.leading_ones().max(1) as usize;
     str::from_utf8(text.get(..len)?).ok()?.chars().next()
 }

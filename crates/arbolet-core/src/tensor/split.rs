@@ -36,7 +36,7 @@ impl<'a> SplitOptions<'a> {
         Self { separator: Separator::Whitespace, keep_empty: false, max_splits: None }
     }
 
-    /// Gives `emit` each token of `text`, with its number.
+    /// Gives `emit` each token of `text`, with its number. Each range lies within `text`.
     #[inline(always)]
     fn tokens(
         &self,
@@ -47,51 +47,50 @@ impl<'a> SplitOptions<'a> {
     ) {
         let max_splits = self.max_splits.unwrap_or(usize::MAX);
         let (mut number, mut start) = (0, 0);
-        'text: for (index, window) in text.chunks(64).enumerate() {
-            let Marks { single, longer } = matcher.mark(simd, window);
-            let mut marks = single | longer;
-            while marks != 0 {
-                let bit = marks.trailing_zeros();
-                marks &= marks - 1;
-                let end = index * 64 + bit as usize;
-                let mut separator_len = 1;
-                if longer >> bit & 1 == 1 {
-                    match matcher.longer_len(text.get(end..).unwrap_or_default()) {
-                        Some(len) if end >= start => separator_len = len,
-                        _ => continue,
-                    }
+        let mut window_start = 0;
+        'text: while let Some(rest @ [_, ..]) = text.get(window_start..) {
+            let Marks { mut starts, are_bytes } = matcher.mark(simd, rest);
+            while starts != 0 {
+                let end = window_start + starts.trailing_zeros() as usize;
+                starts &= starts - 1;
+                if matcher.can_overlap() && end < start {
+                    continue;
                 }
-                if self.keep_empty || start < end {
+                if start < end + usize::from(self.keep_empty) {
                     if number == max_splits {
                         break 'text;
                     }
                     emit(number, start..end);
                     number += 1;
                 }
-                start = end + separator_len;
+                start = end + if are_bytes { 1 } else { matcher.len(*text.get(end).unwrap_or(&0)) };
             }
+            window_start += 64;
         }
         if self.keep_empty || start < text.len() {
             emit(number, start..text.len());
         }
     }
 
-    /// The number of [`tokens`](Self::tokens). Where separators are single bytes, their marks tell.
+    /// The number of [`tokens`](Self::tokens), which the marks alone can usually tell.
     #[inline(always)]
     fn count_tokens(&self, simd: impl Simd, matcher: impl Matcher, text: &[u8]) -> usize {
         let mut count = usize::from(self.keep_empty);
-        let mut follows_separator = 1;
-        for window in text.chunks(64) {
-            let Marks { single, longer } = matcher.mark(simd, window);
-            if longer != 0 {
+        let (mut rest, mut follows_separator) = (text, 1);
+        while !rest.is_empty() {
+            let Marks { starts, are_bytes } = matcher.mark(simd, rest);
+            if self.keep_empty && !matcher.can_overlap() {
+                count += starts.count_ones() as usize;
+            } else if are_bytes {
+                let in_token = !starts & u64::MAX >> (64 - rest.len().min(64));
+                count += (in_token & (starts << 1 | follows_separator)).count_ones() as usize;
+                follows_separator = starts >> 63;
+            } else {
                 count = 0;
                 self.tokens(simd, matcher, text, |_, _| count += 1);
-                return count;
+                break;
             }
-            let in_token = !single & u64::MAX >> (64 - window.len());
-            let token_starts = in_token & (single << 1 | follows_separator);
-            count += if self.keep_empty { single } else { token_starts }.count_ones() as usize;
-            follows_separator = single >> 63;
+            rest = rest.get(64..).unwrap_or_default();
         }
         self.max_splits.map_or(count, |splits| count.min(splits.saturating_add(1)))
     }
@@ -119,13 +118,15 @@ impl<'a, T: Text> Split<'a, T> {
     ) -> Result<Self, Error> {
         options.separator.check()?;
         let (strings, layout) = (strings.data(), strings.layout());
-        let (mut count, mut longest) = (0_usize, 0);
-        dispatch!(level, simd => with_matcher!(options.separator, matcher => {
-            for string in layout.offsets().map_while(|offset| strings.get(offset)) {
+        let (count, longest) = dispatch!(level, simd => with_matcher!(options.separator, matcher => {
+            let (mut count, mut longest) = (0_usize, 0);
+            for position in 0..layout.len() {
+                let Some(string) = strings.get(layout.offset(position)) else { break };
                 let tokens = options.count_tokens(simd, matcher, string.bytes());
                 count = count.saturating_add(tokens);
                 longest = longest.max(tokens);
             }
+            (count, longest)
         }));
         let rank = layout.rank() + 1;
         let mut dense_shape = PerAxis::new();
@@ -172,11 +173,12 @@ impl<'a, T: Text> Split<'a, T> {
         indices: &mut [i64],
         values: &mut [T],
     ) {
-        let (options, rank) = (self.options, axes.len().min(MAX_RANK));
+        let Self { strings, layout, options, .. } = *self;
+        let rank = axes.len().min(MAX_RANK);
         let mut entries = indices.chunks_exact_mut(rank + 1).zip(values);
         let mut coordinates = [0; MAX_RANK];
-        let strings = self.layout.offsets().map_while(|offset| self.strings.get(offset));
-        for (position, &string) in strings.enumerate() {
+        for position in 0..layout.len() {
+            let Some(&string) = strings.get(layout.offset(position)) else { break };
             unravel(&axes[..rank], position, |axis, coordinate| {
                 coordinates[axis % MAX_RANK] = coordinate;
             });
@@ -189,7 +191,9 @@ impl<'a, T: Text> Split<'a, T> {
                     if let Some(([outer @ .., last], value)) = entries.next() {
                         outer.iter_mut().zip(&coordinates).for_each(|(slot, from)| *slot = *from);
                         *last = number as i64;
-                        *value = string.part(range);
+                        // SAFETY: a token lies between the text's ends and whole separators. Those are UTF-8,
+                        // so in UTF-8 they match whole characters.
+                        *value = unsafe { string.part(range) };
                     }
                 },
             );
