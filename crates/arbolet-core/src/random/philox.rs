@@ -163,6 +163,7 @@ where
     W: BitXor<u64, Output = W> + BitAnd<u64, Output = W> + Mul<u64, Output = W>,
 {
     const LOW: u64 = u32::MAX as u64;
+    #[expect(clippy::erasing_op, reason = "it makes a zero of either kind")]
     let zero = indices[0] & 0;
     let mut blocks = [[zero, zero, zero ^ stream, zero ^ stream >> 32]; N];
     for (block, index) in blocks.iter_mut().zip(indices) {

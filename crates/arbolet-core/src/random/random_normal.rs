@@ -60,7 +60,8 @@ impl RandomNormal {
 
     fn draw(&mut self) -> f64 {
         let mut value = core::mem::take(&mut self.spare);
-        while value == 0.0 {
+        // A damaged state can decay to zeros, from which no pair would ever be accepted.
+        while value == 0.0 && self.uniform.check().is_ok() {
             // The modulus is odd, so neither of these is ever 0.
             let u = 2.0 * self.uniform.next_double() - 1.0;
             let v = 2.0 * self.uniform.next_double() - 1.0;

@@ -117,6 +117,11 @@ fn a_bad_fill_leaves_the_generator_alone() {
 fn a_zeroed_generator_is_refused() {
     assert_eq!(RandomNormal::new_zeroed().next_double(), Err(Error::Unseeded));
     assert_eq!(Multinomial(SystemRandom::new_zeroed()).sample(&[1.0]), Err(Error::Unseeded));
+
+    // These two slots cancel, so the state becomes zeros in the middle of a draw.
+    let mut damaged = RandomNormal::new_zeroed();
+    (damaged.uniform.slots[0], damaged.uniform.slots[21]) = (2, -i32::MAX);
+    assert_eq!([(); 2].map(|()| damaged.next_double()), [Ok(0.0), Err(Error::Unseeded)]);
 }
 
 #[test]
