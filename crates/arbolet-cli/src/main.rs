@@ -1,3 +1,57 @@
-//! The `arbolet` program.
+//! The `arbolet` program. Each subcommand has a module, with its arguments and a `run` method.
 
-fn main() {}
+mod bench;
+mod completions;
+mod convert;
+mod data;
+mod inspect;
+mod number;
+mod output;
+mod predict;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Runs trained decision-tree models, fast and with the trainer's own answer.
+///
+/// A model is a trainer's own file or an .arb file. Its format is found from its content.
+#[derive(Parser)]
+#[command(name = "arbolet", version, max_term_width = 100, after_help = EXAMPLES)]
+enum Command {
+    Predict(predict::Predict),
+    Convert(convert::Convert),
+    Inspect(inspect::Inspect),
+    Bench(bench::Bench),
+    Completions(completions::Completions),
+}
+
+const EXAMPLES: &str = "\
+Examples:
+  arbolet predict model.json data.csv
+  arbolet inspect model.json
+  arbolet convert model.json model.arb";
+
+fn main() -> ExitCode {
+    let outcome = match Command::parse() {
+        Command::Predict(command) => command.run(),
+        Command::Convert(command) => command.run(),
+        Command::Inspect(command) => command.run(),
+        Command::Bench(command) => command.run(),
+        Command::Completions(command) => command.run(),
+    };
+    match outcome {
+        Err(error) if !is_closed_pipe(&error) => {
+            // If this fails too, the exit status still tells.
+            let _ = writeln!(io::stderr(), "arbolet: {error:#}");
+            ExitCode::FAILURE
+        }
+        _ => ExitCode::SUCCESS,
+    }
+}
+
+/// Whether the reader of the output, such as `head`, has had enough.
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+}

@@ -2,6 +2,8 @@
 
 mod categories;
 mod columns;
+#[cfg(feature = "data")]
+pub mod data;
 pub mod ensemble;
 mod error;
 mod file;

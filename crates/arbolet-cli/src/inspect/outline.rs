@@ -1,0 +1,136 @@
+//! Puts a tree into words, node by node.
+
+use std::ops::Range;
+
+use arbolet::forest::{Forest, Row, Split, Test, Tree};
+use arbolet::{Categories, Model};
+
+use super::{feature_name, list, printable};
+use crate::number::show;
+
+/// The most categories or leaf values in a node's text.
+const LISTED: usize = 8;
+
+/// A node. It comes after its parent, and the *yes* side before the *no* side.
+pub struct Node {
+    /// Its parent's position, unless it is the root.
+    pub parent: Option<usize>,
+    pub depth: usize,
+    /// Whether it is its parent's *yes* side.
+    pub is_yes: bool,
+    /// Whether its parent sends a missing value here.
+    pub takes_missing: bool,
+    pub is_split: bool,
+    pub text: String,
+    /// What the row has or finds here, if its path leads here.
+    pub visit: Option<String>,
+}
+
+/// The splits and leaves below a node.
+struct Subtree {
+    splits: Range<usize>,
+    first_leaf: usize,
+}
+
+impl Subtree {
+    fn n_leaves(&self, forest: &Forest<'_>) -> usize {
+        if forest.is_symmetric() { 1 << self.splits.len() } else { self.splits.len() + 1 }
+    }
+
+    /// The *yes* and the *no* side of its first split.
+    fn sides(&self, forest: &Forest<'_>, tree: &Tree, split: &Split) -> [Self; 2] {
+        let (Range { start, end }, first_leaf) = (self.splits.clone(), self.first_leaf);
+        let middle = start + 1 + split.n_yes;
+        let (yes, no, n_skipped) = match forest.is_symmetric() {
+            true => (start + 1..end, start + 1..end, 1 << (start - tree.splits.start)),
+            false => (start + 1..middle, middle..end, split.n_yes + 1),
+        };
+        [Self { splits: yes, first_leaf }, Self { splits: no, first_leaf: first_leaf + n_skipped }]
+    }
+}
+
+/// The nodes of `tree`, down to `most_depth`.
+pub fn of(model: &Model, tree: &Tree, row: Option<&Row<'_, f64>>, most_depth: usize) -> Vec<Node> {
+    let forest = model.forest();
+    let whole = Subtree { splits: tree.splits.clone(), first_leaf: tree.leaves.start };
+    let mut nodes = Vec::<Node>::new();
+    let mut waiting = vec![(whole, None::<usize>, true, false, row)];
+    while let Some((subtree, parent, is_yes, takes_missing, row)) = waiting.pop() {
+        let depth = parent.map_or(0, |parent| nodes[parent].depth + 1);
+        let split = subtree.splits.clone().next().and_then(|index| forest.split(index));
+        let (text, visit) = match split {
+            None => (leaf(forest, subtree.first_leaf), row.map(|_| String::new())),
+            Some(_) if depth == most_depth => {
+                let reached = row.map(|row| leaf(forest, forest.find_leaf(tree, row)));
+                (format!("{} leaves below --depth", subtree.n_leaves(forest)), reached)
+            }
+            Some(split) => {
+                let key = row.map(|row| forest.feature_key(split.feature, row));
+                let answer = key.map(|key| forest.passes(&split, key));
+                let [yes, no] = subtree.sides(forest, tree, &split);
+                for (side, is_yes) in [(no, false), (yes, true)] {
+                    let row = row.filter(|_| answer == Some(is_yes));
+                    let takes_missing = split.missing_passes == is_yes;
+                    waiting.push((side, Some(nodes.len()), is_yes, takes_missing, row));
+                }
+                (question(model, &split), key.map(|key| value(model, split.feature, key)))
+            }
+        };
+        let is_split = split.is_some() && depth < most_depth;
+        let (text, visit) = (printable(&text), visit.as_deref().map(printable));
+        nodes.push(Node { parent, depth, is_yes, takes_missing, is_split, text, visit });
+    }
+    nodes
+}
+
+fn question(model: &Model, split: &Split) -> String {
+    let (forest, name) = (model.forest(), feature_name(model, split.feature));
+    let comparison = |key: i64| {
+        let bound = |key| show(forest.threshold_value(key), forest.threshold_precision());
+        // The two say the same. The shorter is how the trainer wrote it.
+        match (bound(key), bound(key.saturating_add(1))) {
+            (at_most, below) if below.len() < at_most.len() && below != "NaN" => {
+                format!("{name} < {below}")
+            }
+            (at_most, _) => format!("{name} <= {at_most}"),
+        }
+    };
+    match split.test {
+        Test::AtMost(key) => comparison(key),
+        Test::NonzeroAtMost(key) => comparison(key) + " (0 is missing)",
+        Test::InSet(set) => {
+            let members = forest.category_set(set).members();
+            let names = members.map(|code| category(model, split.feature, code.into()));
+            format!("{name} in {{{}}}", list(names, LISTED))
+        }
+    }
+}
+
+fn value(model: &Model, feature: usize, key: Option<i64>) -> String {
+    let name = feature_name(model, feature);
+    match key.map(|key| model.forest().threshold_value(key)) {
+        Some(value) => format!("{name} = {}", category(model, feature, value)),
+        None => format!("{name} is missing"),
+    }
+}
+
+/// The name that a value of `feature` stands for, or else the value.
+fn category(model: &Model, feature: usize, value: f64) -> String {
+    let label = match model.metadata().categories.get(&feature) {
+        Some(Categories::Listed { names, .. }) if value >= 0.0 => {
+            names.labels().get(value as usize)
+        }
+        _ => None,
+    };
+    label.map_or_else(|| show(value, model.forest().threshold_precision()), ToString::to_string)
+}
+
+fn leaf(forest: &Forest<'_>, leaf: usize) -> String {
+    let number = forest.leaf_number(leaf).map_or(String::new(), |number| format!(" {number}"));
+    let values = forest.leaf_values(leaf).map(|value| show(value, forest.sum_precision()));
+    let values = list(values, LISTED);
+    match forest.is_linear() {
+        true => format!("leaf{number}: linear, or {values} if a term is missing"),
+        false => format!("leaf{number}: {values}"),
+    }
+}

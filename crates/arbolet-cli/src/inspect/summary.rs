@@ -1,0 +1,235 @@
+//! What `inspect` says about a whole model, as text or as JSON.
+
+use std::cmp::Reverse;
+use std::io::{self, Write};
+
+use arbolet::forest::{Forest, Test, Tree};
+use arbolet::{Absent, Categories, Label, Model, Precision, UnplacedCategories, Unseen};
+use serde::Serialize;
+
+use super::{feature_name, list, printable};
+
+/// The most items in a list of the text form.
+const LISTED: usize = 10;
+
+#[derive(Serialize)]
+pub struct Summary<'a> {
+    trainer: &'a str,
+    trainer_version: &'a str,
+    objective: &'a str,
+    outputs: usize,
+    margins: usize,
+    classifier: bool,
+    class_labels: &'a [Label],
+    threshold_precision: &'static str,
+    sum_precision: &'static str,
+    arb_bytes: usize,
+    defaults: Defaults,
+    trees: Trees,
+    features_have_names: bool,
+    features: Vec<Feature<'a>>,
+    derived_features: usize,
+    unplaced_categories: &'a [UnplacedCategories],
+}
+
+#[derive(Serialize)]
+struct Defaults {
+    iterations: usize,
+    absent: &'static str,
+    missing: Option<f64>,
+}
+
+#[derive(Serialize)]
+struct Trees {
+    count: usize,
+    iterations: usize,
+    splits: usize,
+    symmetric: bool,
+    linear_leaves: bool,
+    values_per_leaf: usize,
+    leaves: Spread,
+    depth: Spread,
+}
+
+#[derive(Serialize)]
+struct Spread {
+    min: usize,
+    mean: f64,
+    max: usize,
+}
+
+#[derive(Serialize)]
+struct Feature<'a> {
+    name: String,
+    splits: usize,
+    categorical: bool,
+    categories: Option<&'a Categories>,
+}
+
+impl<'a> Summary<'a> {
+    pub fn of(model: &'a Model) -> Self {
+        let (forest, metadata) = (model.forest(), model.metadata());
+        let precision = |precision| if precision == Precision::F32 { "f32" } else { "f64" };
+        Self {
+            trainer: &metadata.trainer,
+            trainer_version: &metadata.trainer_version,
+            objective: &metadata.objective,
+            outputs: forest.n_outputs(),
+            margins: forest.n_margins(),
+            classifier: forest.is_classifier(),
+            class_labels: model.class_labels(),
+            threshold_precision: precision(forest.threshold_precision()),
+            sum_precision: precision(forest.sum_precision()),
+            arb_bytes: forest.as_bytes().len(),
+            defaults: Defaults {
+                iterations: forest.default_iterations(),
+                absent: if forest.default_absent() == Absent::Zero { "zero" } else { "missing" },
+                missing: forest.default_missing(),
+            },
+            trees: Trees {
+                count: forest.n_trees(),
+                iterations: forest.n_iterations(),
+                splits: forest.n_splits(),
+                symmetric: forest.is_symmetric(),
+                linear_leaves: forest.is_linear(),
+                values_per_leaf: forest.leaf_width(),
+                leaves: Spread::of(forest.trees().map(|tree| tree.leaves.len()).collect()),
+                depth: Spread::of(forest.trees().map(|tree| depth(forest, &tree)).collect()),
+            },
+            features_have_names: !metadata.feature_names.is_empty(),
+            features: features(model),
+            derived_features: forest.n_derived(),
+            unplaced_categories: &metadata.unplaced_categories,
+        }
+    }
+
+    pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
+        let Self { defaults, trees, .. } = self;
+        let mut line = |title: &str, text: String| match text.trim() {
+            "" => Ok(()),
+            text => writeln!(out, "{title:<11} {}", printable(text)),
+        };
+        line("trainer", format!("{} {}", self.trainer, self.trainer_version))?;
+        line("objective", self.objective.into())?;
+        line("outputs", format!("{}, from {}", self.outputs, counted(self.margins, "margin")))?;
+        line("classes", list(self.class_labels.iter(), LISTED))?;
+
+        let names = list(self.features.iter().map(|feature| &feature.name), LISTED);
+        let names = if self.features_have_names { &names } else { "without names" };
+        line("features", format!("{}: {names}", self.features.len()))?;
+        if self.derived_features > 0 {
+            line("", format!("and {} derived from them", self.derived_features))?;
+        }
+        let mut categorical = self.features.iter().filter(|feature| feature.categorical);
+        for (position, feature) in categorical.by_ref().take(LISTED).enumerate() {
+            let title = if position == 0 { "categories" } else { "" };
+            line(title, format!("{}: {}", feature.name, feature.describe_categories()))?;
+        }
+        if let n_more @ 1.. = categorical.count() {
+            line("", format!("and {n_more} more features"))?;
+        }
+        for unplaced in self.unplaced_categories.iter().take(LISTED) {
+            let names = list(unplaced.names.labels().iter(), LISTED);
+            line("unplaced", format!("the file does not tell which feature has: {names}"))?;
+        }
+
+        let (used, all) = (defaults.iterations, counted(trees.iterations, "iteration"));
+        line("defaults", format!("{used} of {all}"))?;
+        line("", format!("an absent sparse entry is {}", defaults.absent))?;
+        if let Some(marker) = defaults.missing {
+            line("", format!("{marker} is missing, like NaN"))?;
+        }
+
+        let traits = [
+            (trees.symmetric, ", symmetric".into()),
+            (trees.linear_leaves, ", with linear leaves".into()),
+            (trees.values_per_leaf > 1, format!(", {} values a leaf", trees.values_per_leaf)),
+        ];
+        let traits: String =
+            traits.into_iter().filter_map(|(has, text)| has.then_some(text)).collect();
+        line(
+            "trees",
+            format!("{}, {} in all{traits}", trees.count, counted(trees.splits, "split")),
+        )?;
+        line("leaves", trees.leaves.describe())?;
+        line("depth", trees.depth.describe())?;
+
+        let mut used: Vec<_> = self.features.iter().filter(|feature| feature.splits > 0).collect();
+        used.sort_by_key(|feature| Reverse(feature.splits));
+        for (position, feature) in used.iter().take(LISTED).enumerate() {
+            let title = if position == 0 { "most used" } else { "" };
+            line(title, format!("{}: {}", feature.name, counted(feature.splits, "split")))?;
+        }
+        let (thresholds, sums) = (self.threshold_precision, self.sum_precision);
+        line("precision", format!("{thresholds} thresholds, {sums} sums"))?;
+        line("size", format!("{} as .arb", indicatif::HumanBytes(self.arb_bytes as u64)))
+    }
+}
+
+impl Feature<'_> {
+    fn describe_categories(&self) -> String {
+        match self.categories {
+            Some(Categories::Listed { names, unseen }) => {
+                let unseen = if *unseen == Unseen::Error { "an error" } else { "missing" };
+                format!("{} (any other is {unseen})", list(names.labels().iter(), LISTED))
+            }
+            Some(Categories::Hashed) => "any text, hashed".into(),
+            Some(Categories::Unreadable(reason)) => reason.clone(),
+            None => "by code".into(),
+        }
+    }
+}
+
+impl Spread {
+    fn of(values: Vec<usize>) -> Self {
+        Self {
+            min: values.iter().copied().min().unwrap_or(0),
+            mean: values.iter().sum::<usize>() as f64 / values.len().max(1) as f64,
+            max: values.iter().copied().max().unwrap_or(0),
+        }
+    }
+
+    fn describe(&self) -> String {
+        match self.min == self.max {
+            true => format!("{} in each tree", self.min),
+            false => format!("{} to {}, mean {:.1}", self.min, self.max, self.mean),
+        }
+    }
+}
+
+fn features(model: &Model) -> Vec<Feature<'_>> {
+    let feature = |feature| {
+        let categories = model.metadata().categories.get(&feature);
+        let name = feature_name(model, feature);
+        Feature { name, splits: 0, categorical: categories.is_some(), categories }
+    };
+    let mut features: Vec<_> = (0..model.n_features()).map(feature).collect();
+    let forest = model.forest();
+    for split in (0..forest.n_splits()).filter_map(|index| forest.split(index)) {
+        if let Some(feature) = features.get_mut(split.feature) {
+            feature.splits += 1;
+            feature.categorical |= matches!(split.test, Test::InSet(_));
+        }
+    }
+    features
+}
+
+/// The most splits on a path through `tree`.
+fn depth(forest: &Forest<'_>, tree: &Tree) -> usize {
+    if forest.is_symmetric() {
+        return tree.splits.len();
+    }
+    let (mut deepest, mut waiting) = (0, vec![(tree.splits.clone(), 0)]);
+    while let Some((mut splits, depth)) = waiting.pop() {
+        deepest = deepest.max(depth);
+        if let Some(split) = splits.next().and_then(|index| forest.split(index)) {
+            let middle = splits.start + split.n_yes;
+            waiting.extend([(splits.start..middle, depth + 1), (middle..splits.end, depth + 1)]);
+        }
+    }
+    deepest
+}
+
+fn counted(count: usize, thing: &str) -> String {
+    format!("{count} {thing}{}", if count == 1 { "" } else { "s" })
+}

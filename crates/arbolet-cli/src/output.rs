@@ -1,0 +1,34 @@
+//! Where the subcommands write.
+
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+
+/// Lets `write` print to standard output.
+pub fn print(write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+    let mut out = BufWriter::new(io::stdout().lock());
+    named("standard output", write(&mut out).and_then(|()| Ok(out.flush()?)))
+}
+
+/// Names the output in a failure to write. The library's errors already have their place.
+pub fn named(name: impl std::fmt::Display, outcome: Result<()>) -> Result<()> {
+    match outcome {
+        Err(error) if error.is::<io::Error>() => Err(error).context(name.to_string()),
+        outcome => outcome,
+    }
+}
+
+/// Refuses an output that is `input` under any name. `-` is standard input.
+pub fn protect(input: &Path, output: &Path) -> Result<()> {
+    use same_file::Handle;
+    // Opening anything else, such as a named pipe, could wait for ever.
+    let open = |path: &Path| path.is_file().then(|| Handle::from_path(path).ok()).flatten();
+    let input = if input == Path::new("-") { Handle::stdin().ok() } else { open(input) };
+    ensure!(
+        input.is_none() || input != open(output),
+        "{}: this is also an input; name another file",
+        output.display()
+    );
+    Ok(())
+}

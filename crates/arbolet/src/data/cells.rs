@@ -1,0 +1,170 @@
+//! What a cell means to a model: a number, a missing value or a category.
+
+use unicode_normalization::UnicodeNormalization;
+
+use super::notation::Notation;
+use super::{Padding, ReadOptions};
+use crate::{Categories, Error, Label, Model, Result};
+
+/// How pandas, R, databases and spreadsheets write a missing value, in any letter case.
+const MISSING_WORDS: [&str; 9] = ["", "nan", "na", "n/a", "null", "none", "<na>", "#n/a", "\\n"];
+
+/// How a feature's cells are read.
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Number,
+    /// Names from a list, of which none is a number.
+    Word,
+    /// Names that may be numbers.
+    Name,
+    /// Any text.
+    Hashed,
+}
+
+pub(super) struct Cells<'a> {
+    pub model: &'a Model,
+    pub options: &'a ReadOptions,
+    pub notation: Notation,
+    kinds: Vec<Kind>,
+    markers: Vec<f64>,
+}
+
+impl<'a> Cells<'a> {
+    pub fn new(model: &'a Model, options: &'a ReadOptions) -> Self {
+        let is_word = |label: &Label| label.to_string().parse::<f64>().is_err();
+        let kind = |feature| match model.metadata().categories.get(&feature) {
+            _ if options.category_codes || !model.takes_names(feature) => Kind::Number,
+            Some(Categories::Hashed) => Kind::Hashed,
+            Some(Categories::Listed { names, .. }) if names.labels().iter().all(is_word) => {
+                Kind::Word
+            }
+            _ => Kind::Name,
+        };
+        let numbers = options.missing.iter().filter_map(|marker| marker.parse::<f64>().ok());
+        // Data that has been through an f32 holds the marker rounded.
+        let markers = numbers.flat_map(|marker| [marker, (marker as f32).into()]).collect();
+        let kinds = (0..model.n_features()).map(kind).collect();
+        Self { model, options, notation: Notation::PLAIN, kinds, markers }
+    }
+
+    pub fn is_numeric(&self, feature: usize) -> bool {
+        self.kinds[feature] == Kind::Number
+    }
+
+    /// Whether [`Cells::stored`] gives back every value as it is.
+    pub fn keeps_stored_values(&self) -> bool {
+        self.markers.is_empty() && !self.kinds.contains(&Kind::Hashed)
+    }
+
+    /// `value`, or NaN if the user named it as missing.
+    #[inline]
+    pub fn unless_marker(&self, value: f64) -> f64 {
+        if self.markers.iter().any(|&marker| marker == value) { f64::NAN } else { value }
+    }
+
+    /// The value of a word for a missing value or a truth value.
+    pub fn word(&self, text: &str) -> Option<f64> {
+        let is = |word: &str| word.eq_ignore_ascii_case(text);
+        if MISSING_WORDS.into_iter().any(is) || self.options.missing.iter().any(|w| w == text) {
+            return Some(f64::NAN);
+        }
+        ["false", "true"].into_iter().position(is).map(|truth| truth as f64)
+    }
+
+    /// The value of a numeric cell.
+    pub fn number(&self, cell: &[u8]) -> Result<f64> {
+        let text = text(cell)?.trim();
+        if let Some(value) = self.word(text) {
+            return Ok(value);
+        }
+        self.notation.parse(text).map(|value| self.unless_marker(value)).ok_or_else(|| {
+            let shown = excerpt(cell);
+            Error::invalid_data(match Notation::readings(text) {
+                [Some(point), Some(comma)] => ambiguous_decimal(text, point, comma),
+                [None, None] => format!("{shown} is not a number"),
+                _ => format!("{shown} does not have the file's decimal mark, which --decimal sets"),
+            })
+        })
+    }
+
+    /// The code of a cell that names a category.
+    pub fn category(&self, feature: usize, cell: &[u8]) -> Result<f64> {
+        let (model, kind, written) = (self.model, self.kinds[feature], text(cell)?);
+        let name = match self.options.padding {
+            Some(Padding::Keep) => written,
+            None if kind == Kind::Hashed && written != written.trim() => {
+                return Err(Error::invalid_data(format!(
+                    "the model cannot tell whether the spaces in {} belong to the name; pass \
+                     --padding trim or --padding keep",
+                    excerpt(cell)
+                )));
+            }
+            None if model.is_category(feature, written) => written,
+            _ => written.trim(),
+        };
+        if model.is_category(feature, name) {
+            return model.category_code(feature, name);
+        }
+        let number = self.notation.parse(name);
+        let value = self.word(name).or(number.map(|number| self.unless_marker(number)));
+        if value.is_some_and(f64::is_nan) {
+            return Ok(f64::NAN);
+        }
+        if kind == Kind::Word && number.is_some() {
+            return Err(Error::invalid_data(format!(
+                "{} is a number, but this feature's categories are words; if the file holds their \
+                 codes, pass --category-codes",
+                excerpt(cell)
+            )));
+        }
+        // The same name may have another notation, or its accents as separate characters.
+        let respelled = number.map_or_else(|| name.nfc().collect(), |number| number.to_string());
+        let is_known = model.is_category(feature, &respelled);
+        model.category_code(feature, if is_known { &respelled } else { name })
+    }
+
+    /// The value of a feature in an array or a sparse row. Trainers take such a number as a
+    /// category's code, except that CatBoost hashes it.
+    #[inline]
+    pub fn stored(&self, feature: usize, value: f64) -> Result<f64> {
+        match self.kinds[feature] {
+            Kind::Hashed if value.fract() == 0.0 && value.abs() < EXACT_INTEGERS => {
+                self.model.category_code(feature, &(value as i64).to_string())
+            }
+            Kind::Hashed => Err(Error::invalid_data(format!(
+                "{value} cannot name a category, which takes a whole number below 2^53"
+            ))),
+            _ => Ok(self.unless_marker(value)),
+        }
+    }
+}
+
+/// Below this, an `f64` holds every integer.
+pub(super) const EXACT_INTEGERS: f64 = (1u64 << 53) as f64;
+
+pub(super) fn unexplained_empty_row() -> Error {
+    Error::invalid_data(
+        "this empty row could be a gap, or a row without values; pass --empty-rows skip or \
+         --empty-rows predict",
+    )
+}
+
+pub(super) fn ambiguous_decimal(text: &str, point: f64, comma: f64) -> String {
+    format!("{text:?} is {point} with --decimal point, but {comma} with --decimal comma; pass one")
+}
+
+pub(super) fn text(cell: &[u8]) -> Result<&str> {
+    str::from_utf8(cell).map_err(|_| {
+        Error::invalid_data(format!(
+            "{} is not UTF-8; name the file's encoding, as in --encoding windows-1252",
+            excerpt(cell)
+        ))
+    })
+}
+
+/// The start of a cell, quoted and escaped for a message.
+pub(super) fn excerpt(cell: &[u8]) -> String {
+    const MOST: usize = 60;
+    let start = String::from_utf8_lossy(&cell[..cell.len().min(MOST)]);
+    format!("{start:?}{}", if cell.len() > MOST { "..." } else { "" })
+}

@@ -1,0 +1,232 @@
+//! Decides a CSV's delimiter, header and decimal mark from its first lines, or says why it cannot.
+
+use std::cmp::Reverse;
+use std::collections::HashSet;
+
+use super::sample::{Record, Sample};
+use crate::columns::loose;
+use crate::data::Decimal;
+use crate::data::cells::{self, Cells};
+use crate::data::lines::Lines;
+use crate::data::notation::Notation;
+use crate::data::selection::{Columns, Selection};
+use crate::{Categories, Error, Result};
+
+const ASK_HEADER: &str = "pass --input-header yes or --input-header no";
+
+pub(super) struct Layout {
+    pub delimiter: u8,
+    pub notation: Notation,
+    pub columns: Columns,
+    pub selection: Selection,
+    /// Where the rows start in the sample.
+    pub start: usize,
+}
+
+impl Layout {
+    pub fn of(lines: &Lines<'_>, cells: &Cells<'_>) -> Result<Self> {
+        let mut sample = split(lines.sample(), cells);
+        let fault = sample.fault.take();
+        let judge = Judge { lines, cells, sample };
+        if let Some((offset, fault)) = fault {
+            return Err(judge.at(offset, fault));
+        }
+        let records = &judge.sample.records[..];
+        let (header, rows) = match judge.header()? {
+            Some(position) => (Some(&records[position]), &records[position + 1..]),
+            None => (None, &records[records.iter().take_while(|r| judge.is_title(r)).count()..]),
+        };
+        let Some(first) = header.or(rows.first()) else {
+            return Err(Error::invalid_data("the file has no rows"));
+        };
+        let located = |error| judge.at(first.start, error);
+        let columns = match header {
+            Some(header) => judge.named_columns(header, rows).map_err(located)?,
+            None => Columns { count: first.cells.len(), names: None, blank: Vec::new() },
+        };
+        let selection = columns.select(cells.model, cells.options).map_err(located)?;
+        Ok(Self {
+            delimiter: judge.sample.delimiter,
+            notation: judge.notation(rows, &selection)?,
+            columns,
+            selection,
+            start: match header {
+                Some(header) => header.end,
+                // Empty rows above the first value may be rows of the data.
+                None => records[..records.len() - rows.len()].last().map_or(0, |title| title.end),
+            },
+        })
+    }
+}
+
+/// Splits `text` at the delimiter that gives enough columns and makes most sense of the cells.
+fn split<'a>(text: &'a [u8], cells: &Cells<'_>) -> Sample<'a> {
+    let names = cells.model.metadata().feature_names.iter().map(|name| loose(name)).collect();
+    let sample = |delimiter| Sample::new(text, delimiter, cells, &names);
+    if let Some(delimiter) = cells.options.delimiter {
+        return sample(delimiter);
+    }
+    let n_features = cells.model.n_features();
+    let score = |sample: &Sample<'_>| {
+        let width = sample.width();
+        (width >= n_features, width > 1, sample.sense(), width)
+    };
+    let better = |best: Sample<'a>, delimiter| match text.contains(&delimiter) {
+        true => std::cmp::max_by_key(sample(delimiter), best, score),
+        false => best,
+    };
+    let best = b";\t|".iter().copied().fold(sample(b','), better);
+    // Spaces are common inside cells, so they are the last resort.
+    if best.width() == 1 && n_features > 1 || best.width() == 0 { better(best, b' ') } else { best }
+}
+
+struct Judge<'a> {
+    lines: &'a Lines<'a>,
+    cells: &'a Cells<'a>,
+    sample: Sample<'a>,
+}
+
+impl Judge<'_> {
+    /// Which record is the header. Those above it are a title.
+    fn header(&self) -> Result<Option<usize>> {
+        let records = &self.sample.records;
+        let given = self.cells.options.input_header;
+        let Some(first) = records.first().filter(|_| given != Some(false)) else { return Ok(None) };
+        let n_features = self.cells.model.n_features();
+        let n_numeric = (0..n_features).filter(|&feature| self.cells.is_numeric(feature)).count();
+        let may_be_row = |record: &Record<'_>| {
+            let n_cells = record.cells.len();
+            let has_room = n_cells >= n_features && n_cells - record.n_texts >= n_numeric;
+            2 * record.n_numbers > n_cells
+                || has_room && (record.n_filled, record.n_texts) != (1, 1)
+        };
+        let n_above_rows = records.iter().take_while(|record| !may_be_row(record)).count();
+
+        // Names may be numbers, so it takes words among them, or all of them at the very top.
+        let names_features = |(position, record): (usize, &Record<'_>)| {
+            2 * record.n_names.min(record.n_texts) > n_features
+                || position <= n_above_rows
+                    && record.n_names >= n_features
+                    && record.texts().collect::<HashSet<_>>().len() >= n_features
+        };
+        match records.iter().enumerate().position(names_features) {
+            Some(position) if position <= n_above_rows => return Ok(Some(position)),
+            Some(position) => {
+                let start = records[position].start;
+                let cause = format!(
+                    "this is a header, but the lines above it could be rows; if they are a title, \
+                     pass --skip-lines {}",
+                    self.lines.line(start) - 1
+                );
+                return Err(self.at(start, Error::invalid_data(cause)));
+            }
+            None => {}
+        }
+
+        let width = self.sample.width();
+        let above_rows = records[..n_above_rows].iter().enumerate();
+        let wordy = above_rows.filter(|(_, record)| self.may_be_names(record, width));
+        if let Some((position, _)) = wordy.min_by_key(|(_, record)| Reverse(record.n_texts)) {
+            return Ok(Some(position));
+        }
+        let doubt = if given == Some(true) {
+            return Ok(Some(0));
+        } else if n_numeric == 0 && self.may_be_names(first, width) {
+            "these could be the names of columns or of categories"
+        } else if records.get(1).is_some_and(|second| counts_columns(first, second)) {
+            "this could be a row, or the numbers that pandas writes for columns without names"
+        } else {
+            return Ok(None);
+        };
+        Err(self.at(first.start, Error::invalid_data(format!("{doubt}; {ASK_HEADER}"))))
+    }
+
+    /// Whether a record spans the table with different words, none of them a known category.
+    fn may_be_names(&self, record: &Record<'_>, width: usize) -> bool {
+        /// Enough to find a category in a row, without a search that grows as a square.
+        const LISTS: usize = 64;
+        let lists = || self.cells.model.metadata().categories.values().take(LISTS);
+        let is_category = |text: &str| {
+            lists().any(|list| {
+                matches!(list, Categories::Listed { names, .. } if names.position(text).is_some())
+            })
+        };
+        record.n_numbers == 0
+            && record.cells.len() + 1 >= width
+            && 2 * record.n_texts > width.min(record.cells.len().max(2))
+            && 2 * record.texts().collect::<HashSet<_>>().len() > record.n_texts
+            && !record.texts().any(|text| is_category(&text))
+    }
+
+    /// Whether a record above a table without a header cannot be one of its rows.
+    fn is_title(&self, record: &Record<'_>) -> bool {
+        let is_lone_text = (record.n_filled, record.n_texts) == (1, 1);
+        let is_short = record.cells.len() < self.sample.width();
+        is_short && (is_lone_text || record.text(0).starts_with('#'))
+    }
+
+    fn named_columns(&self, header: &Record<'_>, rows: &[Record<'_>]) -> Result<Columns> {
+        let names = header.cells.iter().map(|cell| cells::text(cell).map(str::to_owned));
+        let mut names = names.collect::<Result<Vec<_>>>()?;
+        // NumPy writes the header as a comment.
+        if !self.cells.model.metadata().feature_names.contains(&names[0]) {
+            if names[0] == "#" && self.sample.delimiter == b' ' && names.len() > 1 {
+                names.remove(0);
+            } else if let Some(name) = names[0].strip_prefix("# ") {
+                names[0] = name.into();
+            }
+        }
+        let is_empty = |column| rows.iter().all(|row| row.text(column).is_empty());
+        // Some programs end each row with a delimiter, but not the header.
+        let longer = names.len() + 1;
+        if rows.iter().all(|row| row.cells.len() == longer) && is_empty(names.len()) {
+            names.push(String::new());
+        }
+        let is_blank = |&column: &usize| names[column].trim().is_empty() && is_empty(column);
+        let blank = (0..names.len()).filter(is_blank).collect();
+        Ok(Columns { count: names.len(), names: Some(names), blank })
+    }
+
+    /// The decimal mark is a comma if some number needs it to be, and none needs a point.
+    fn notation(&self, rows: &[Record<'_>], selection: &Selection) -> Result<Notation> {
+        if let Some(decimal) = self.cells.options.decimal {
+            return Ok(Notation { decimal, is_given: true });
+        }
+        let features = selection.features.iter().enumerate();
+        let numeric = features.filter(|&(feature, _)| self.cells.is_numeric(feature));
+        let columns = numeric.map(|(_, column)| column).chain(&selection.base_margin);
+        let (mut needs_comma, mut doubt) = (false, None);
+        for (row, &column) in rows.iter().flat_map(|row| columns.clone().map(move |c| (row, c))) {
+            let text = row.text(column);
+            match Notation::readings(&text) {
+                [Some(_), None] => return Ok(Notation::PLAIN),
+                [None, Some(_)] => needs_comma = true,
+                [Some(point), Some(comma)] if point.abs() < comma.abs() && doubt.is_none() => {
+                    doubt = Some((row.start, cells::ambiguous_decimal(&text, point, comma)));
+                }
+                _ => {}
+            }
+        }
+        match doubt {
+            _ if needs_comma => Ok(Notation { decimal: Decimal::Comma, is_given: false }),
+            // Semicolons come from countries where 1.234 is a whole number.
+            Some((offset, cause)) if self.sample.delimiter == b';' => {
+                Err(self.at(offset, Error::invalid_data(cause)))
+            }
+            _ => Ok(Notation::PLAIN),
+        }
+    }
+
+    fn at(&self, offset: usize, error: Error) -> Error {
+        error.at(format_args!("line {}", self.lines.line(offset)))
+    }
+}
+
+/// Whether `first` is `0,1,2,...`, and that is unlikely to be a row like `second`.
+fn counts_columns(first: &Record<'_>, second: &Record<'_>) -> bool {
+    let numbers = first.texts().skip_while(|text| text.is_empty());
+    let is_whole = |text: &str| text.parse::<i64>().is_ok();
+    first.n_filled > 1
+        && numbers.enumerate().all(|(column, text)| text == column.to_string())
+        && (first.n_filled > 3 || !second.texts().any(|text| is_whole(&text)))
+}

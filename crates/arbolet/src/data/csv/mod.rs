@@ -1,0 +1,181 @@
+//! Reads a table of delimited text.
+
+mod layout;
+pub(super) mod records;
+mod sample;
+
+use std::borrow::Cow;
+
+use super::cells::{self, Cells};
+use super::lines::{Lines, Newline};
+use super::{Batch, Chunk, Decimal, EmptyRows, Opened, Parser, ReadOptions};
+use crate::{Error, Model, Result};
+use layout::Layout;
+use records::Cursor;
+
+pub(super) fn open<'a>(
+    mut lines: Lines<'a>,
+    model: &'a Model,
+    options: &'a ReadOptions,
+) -> Result<Opened<'a>> {
+    let mut cells = Cells::new(model, options);
+    let layout = Layout::of(&lines, &cells)?;
+    cells.notation = layout.notation;
+    lines.skip(layout.start);
+    lines.delimiter = Some(layout.delimiter);
+
+    let Layout { columns, selection, .. } = &layout;
+    let extras = [&selection.kept[..], &selection.base_margin].concat();
+    let mut roles = vec![Role::default(); columns.count];
+    for (feature, &column) in selection.features.iter().enumerate() {
+        let is_plain = cells.is_numeric(feature) && cells.notation.decimal == Decimal::Point;
+        roles[column] = Role { feature: Some(feature as u32), is_plain, is_extra: false };
+    }
+    for &column in &extras {
+        roles[column] = Role { is_plain: false, is_extra: true, ..roles[column] };
+    }
+    // Where an id or a label is empty too, the row is no row of the data.
+    let has_others = columns.count - columns.blank.len() > model.n_features();
+    let empty_rows = options.empty_rows.or(has_others.then_some(EmptyRows::Skip));
+    let kept_names = columns.names_of(&selection.kept);
+    let parser = Csv { layout, cells, roles, extras, empty_rows, newline: lines.newline };
+    Ok(Opened { source: Box::new(lines), parser: Box::new(parser), kept_names, n_rows: None })
+}
+
+/// What a column is for.
+#[derive(Clone, Copy, Default)]
+struct Role {
+    feature: Option<u32>,
+    /// Whether it is only a feature, and usually a number as programs write it.
+    is_plain: bool,
+    /// Whether it is one of [`Csv::extras`].
+    is_extra: bool,
+}
+
+struct Csv<'a> {
+    layout: Layout,
+    cells: Cells<'a>,
+    roles: Vec<Role>,
+    /// The kept columns, then those of the base margin.
+    extras: Vec<usize>,
+    empty_rows: Option<EmptyRows>,
+    newline: Newline,
+}
+
+/// An error in a record, and the column that it is in.
+type Fault = (Option<usize>, Error);
+
+impl Parser for Csv<'_> {
+    fn parse(&self, chunk: &Chunk, batch: &mut Batch) -> Result<()> {
+        let located = |offset, (column, error): Fault| {
+            let line = self.newline.line(chunk.start, &chunk.bytes, offset);
+            error.at(match column {
+                Some(column) => format!("line {line}, {}", self.layout.columns.describe(column)),
+                None => format!("line {line}"),
+            })
+        };
+        let mut cursor = Cursor::new(&chunk.bytes, self.layout.delimiter);
+        let mut extras = vec![Cow::default(); self.extras.len()];
+        // Where the empty rows since the last value start, if nothing tells what they are.
+        let mut unexplained = Vec::new();
+        while !cursor.is_done() {
+            let start = cursor.offset;
+            match (cursor.empty_record(), self.empty_rows) {
+                (None, _) if !unexplained.is_empty() => break,
+                (None, _) => {}
+                (Some(n_cells), _) if n_cells != self.roles.len() => continue,
+                (Some(_), Some(EmptyRows::Skip)) => continue,
+                (Some(_), Some(EmptyRows::Predict)) => cursor.offset = start,
+                (Some(_), None) => {
+                    unexplained.push(start);
+                    continue;
+                }
+            }
+            self.record(&mut cursor, &mut extras, batch.push_row())
+                .and_then(|()| self.add_extras(&extras, batch))
+                .map_err(|fault| located(start, fault))?;
+        }
+        // Editors leave blank lines at the end, and spreadsheets runs of empty rows.
+        let is_leftover = unexplained.len() > 1 || self.roles.len() == 1;
+        match unexplained.first() {
+            Some(&start) if !(is_leftover && chunk.is_last && cursor.is_done()) => {
+                Err(located(start, (None, cells::unexplained_empty_row())))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Csv<'_> {
+    #[inline]
+    fn record<'t>(
+        &self,
+        cursor: &mut Cursor<'t>,
+        extras: &mut [Cow<'t, [u8]>],
+        row: &mut [f64],
+    ) -> Result<(), Fault> {
+        let mut has_cell = true;
+        for (column, role) in self.roles.iter().enumerate() {
+            if !has_cell {
+                return Err(self.wrong_width(column));
+            }
+            if let Role { feature: Some(feature), is_plain: true, .. } = *role
+                && let Some(value) = cursor.plain_number()
+            {
+                row[feature as usize] = self.cells.unless_marker(value);
+            } else {
+                self.cell(cursor, column, extras, row).map_err(|error| (Some(column), error))?;
+            }
+            has_cell = cursor.advance();
+        }
+        let mut n_cells = self.roles.len();
+        while has_cell {
+            has_cell = cursor.cell().is_ok() && cursor.advance();
+            n_cells += 1;
+        }
+        if n_cells == self.roles.len() { Ok(()) } else { Err(self.wrong_width(n_cells)) }
+    }
+
+    #[inline(never)]
+    fn cell<'t>(
+        &self,
+        cursor: &mut Cursor<'t>,
+        column: usize,
+        extras: &mut [Cow<'t, [u8]>],
+        row: &mut [f64],
+    ) -> Result<()> {
+        let (role, cell) = (self.roles[column], cursor.cell().map_err(Error::invalid_data)?);
+        if let Some(feature) = role.feature.map(|feature| feature as usize) {
+            row[feature] = match self.cells.is_numeric(feature) {
+                true => self.cells.number(&cell)?,
+                false => self.cells.category(feature, &cell)?,
+            };
+        }
+        if role.is_extra {
+            for (extra, _) in extras.iter_mut().zip(&self.extras).filter(|(_, c)| **c == column) {
+                extra.clone_from(&cell);
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn add_extras(&self, extras: &[Cow<'_, [u8]>], batch: &mut Batch) -> Result<(), Fault> {
+        for (position, (cell, &column)) in extras.iter().zip(&self.extras).enumerate() {
+            let added = if position < self.layout.selection.kept.len() {
+                cells::text(cell).map(|text| batch.keep(text))
+            } else {
+                self.cells.number(cell).and_then(|margin| batch.push_base_margin(margin))
+            };
+            added.map_err(|error| (Some(column), error))?;
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn wrong_width(&self, n_cells: usize) -> Fault {
+        let cause =
+            format!("the table has {} columns, but this row has {n_cells}", self.roles.len());
+        (None, Error::invalid_data(cause))
+    }
+}

@@ -1,0 +1,236 @@
+//! Reads sparse rows in LIBSVM's format: `label qid:7 index:value index:value # comment`.
+
+use memchr::{memchr, memchr2};
+
+use super::cells::{self, Cells, excerpt};
+use super::lines::{Lines, Newline};
+use super::{Batch, Chunk, EmptyRows, Opened, Parser, ReadOptions};
+use crate::{Error, Model, Result};
+
+/// Whether the first entry in `sample` has nothing but labels before it.
+pub(super) fn recognize(sample: &[u8]) -> bool {
+    for (_, line) in lines_of(sample) {
+        let mut words = words(line).peekable();
+        words.next_if(|&word| is_label(word));
+        if let Some(word) = words.next() {
+            return entry(word).is_some_and(|(key, _)| key == b"qid" || is_label(key));
+        }
+    }
+    false
+}
+
+pub(super) fn open<'a>(
+    lines: Lines<'a>,
+    model: &'a Model,
+    options: &'a ReadOptions,
+) -> Result<Opened<'a>> {
+    let sample = || lines_of(lines.sample());
+    if options.input_labels.is_none()
+        && let Some((offset, _)) = sample().find(|(_, line)| starts_out_of_order(line))
+        && sample().all(|(_, line)| indices(line).skip(1).is_sorted())
+    {
+        return Err(Error::invalid_data(format!(
+            "line {}: the first entry could be a feature, or a label with a weight; pass \
+             --input-labels yes or --input-labels no",
+            lines.line(offset)
+        )));
+    }
+    let has_labels = options
+        .input_labels
+        .unwrap_or_else(|| sample().any(|(_, line)| words(line).next().is_some_and(is_label)));
+    // Without labels, a row that has no entry is an empty line.
+    let empty_rows = if has_labels { Some(EmptyRows::Skip) } else { options.empty_rows };
+    let named = || options.keep.iter().chain(&options.base_margin).chain(&options.drop);
+    let is_key = |key: &str| key == "label" || key == "qid" || index(key.as_bytes()).is_some();
+    if let Some(key) = named().find(|key| !is_key(key)) {
+        let cause = format!("there is no column {key:?}; LIBSVM has label, qid and indices");
+        return Err(Error::invalid_data(cause));
+    }
+    let parser = Libsvm {
+        cells: Cells::new(model, options),
+        spare: named().filter_map(|key| index(key.as_bytes())).collect(),
+        empty_rows,
+        newline: lines.newline,
+    };
+    let kept_names = options.keep.clone();
+    Ok(Opened { source: Box::new(lines), parser: Box::new(parser), kept_names, n_rows: None })
+}
+
+struct Libsvm<'a> {
+    cells: Cells<'a>,
+    /// The indices that the options name, which need not be features.
+    spare: Vec<u64>,
+    empty_rows: Option<EmptyRows>,
+    newline: Newline,
+}
+
+impl Parser for Libsvm<'_> {
+    fn parse(&self, chunk: &Chunk, batch: &mut Batch) -> Result<()> {
+        batch.offsets = vec![0];
+        let is_open = self.empty_rows.is_none();
+        let text =
+            if chunk.is_last && is_open { chunk.bytes.trim_ascii_end() } else { &chunk.bytes };
+        let mut entries = Vec::new();
+        for (offset, line) in lines_of(text) {
+            let added = match self.empty_rows {
+                _ if !line.trim_ascii().is_empty() => self.row(line, &mut entries, batch),
+                _ if text.get(offset + line.len()) == Some(&b'#') => Ok(()),
+                Some(EmptyRows::Skip) => Ok(()),
+                Some(EmptyRows::Predict) => self.row(line, &mut entries, batch),
+                None => Err(cells::unexplained_empty_row()),
+            };
+            let place = || format!("line {}", self.newline.line(chunk.start, text, offset));
+            added.map_err(|error| error.at(place()))?;
+        }
+        Ok(())
+    }
+}
+
+impl Libsvm<'_> {
+    fn row(&self, line: &[u8], entries: &mut Vec<(u32, f64)>, batch: &mut Batch) -> Result<()> {
+        let options = self.cells.options;
+        let (label, mut rest) = self.split_label(line)?;
+        let after_label = rest;
+        entries.clear();
+        while !rest.is_empty() {
+            let (entry, length) = match plain_entry(rest) {
+                Some((index, value, length)) => (Some((index, value)), length),
+                None => {
+                    let word = words(rest).next().unwrap_or(rest);
+                    (self.odd_entry(word)?, word.len())
+                }
+            };
+            rest = rest[length..].trim_ascii_start();
+            if let Some((index, value)) = entry
+                && let Some(feature) = self.feature(index)?
+            {
+                entries.push((feature, self.cells.stored(feature as usize, value)?));
+            }
+        }
+        if !entries.is_sorted_by(|a, b| a.0 < b.0) {
+            entries.sort_unstable_by_key(|&(feature, _)| feature);
+            if let Some([(feature, _), _]) = entries.array_windows().find(|[a, b]| a.0 == b.0) {
+                let index = feature + u32::from(options.one_based);
+                return Err(Error::invalid_data(format!("the index {index} comes twice")));
+            }
+        }
+        batch.columns.extend(entries.iter().map(|&(feature, _)| feature));
+        batch.values.extend(entries.iter().map(|&(_, value)| value));
+        batch.offsets.push(batch.values.len());
+        batch.n_rows += 1;
+
+        let value_of = |wanted: &str| match wanted {
+            "label" => label,
+            _ => (words(after_label).filter_map(entry))
+                .find_map(|(key, value)| (key == wanted.as_bytes()).then_some(value))
+                .unwrap_or_default(),
+        };
+        for key in &options.keep {
+            batch.keep(cells::text(value_of(key))?);
+        }
+        let mut margins = options.base_margin.iter().map(|key| self.cells.number(value_of(key)));
+        margins.try_for_each(|margin| batch.push_base_margin(margin?))
+    }
+
+    /// The label, if there is one, and the entries.
+    fn split_label<'t>(&self, line: &'t [u8]) -> Result<(&'t [u8], &'t [u8])> {
+        let line = line.trim_ascii_start();
+        let first = words(line).next().unwrap_or_default();
+        let label = match (self.cells.options.input_labels, entry(first)) {
+            (Some(true), Some((label, _weight))) => label,
+            (Some(false), _) | (None, Some(_)) => return Ok((&[], line)),
+            (_, None) => first,
+        };
+        if !line.is_empty() && !is_label(label) {
+            let cause = format!("{} is neither a label nor index:value", excerpt(first));
+            return Err(Error::invalid_data(cause));
+        }
+        Ok((label, line[first.len()..].trim_ascii_start()))
+    }
+
+    /// An entry whose value is a word, or nothing for a query's id.
+    fn odd_entry(&self, word: &[u8]) -> Result<Option<(u64, f64)>> {
+        match entry(word).map(|(key, value)| (key, index(key), value)) {
+            Some((b"qid", ..)) => Ok(None),
+            Some((_, Some(index), value)) if !value.is_empty() => {
+                let value = self.cells.number(value).map_err(|e| e.at(format!("index {index}")))?;
+                Ok(Some((index, value)))
+            }
+            _ => Err(Error::invalid_data(format!("{} is not index:value", excerpt(word)))),
+        }
+    }
+
+    /// The feature that an index stands for, unless it is a spare one.
+    #[inline]
+    fn feature(&self, index: u64) -> Result<Option<u32>> {
+        let first = u64::from(self.cells.options.one_based);
+        let end = first + self.cells.model.n_features() as u64;
+        if (first..end).contains(&index) {
+            return Ok(Some((index - first) as u32));
+        }
+        if self.spare.contains(&index) {
+            return Ok(None);
+        }
+        let hint =
+            if (first, index) == (0, end) { "; to count from 1, pass --one-based" } else { "" };
+        Err(Error::invalid_data(format!(
+            "the index {index} is not among the model's {} features, counted from {first}{hint}",
+            end - first
+        )))
+    }
+}
+
+/// Each line without its comment, and where it starts.
+fn lines_of(text: &[u8]) -> impl Iterator<Item = (usize, &[u8])> {
+    let mut start = 0;
+    std::iter::from_fn(move || {
+        let (offset, rest) = (start, text.get(start..).filter(|rest| !rest.is_empty())?);
+        let (line, after) = rest.split_at(memchr2(b'\n', b'\r', rest).unwrap_or(rest.len()));
+        start += line.len() + if after.starts_with(b"\r\n") { 2 } else { 1 };
+        Some((offset, &line[..memchr(b'#', line).unwrap_or(line.len())]))
+    })
+}
+
+fn words(line: &[u8]) -> impl Iterator<Item = &[u8]> {
+    line.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty())
+}
+
+/// A number, or several with commas between them.
+fn is_label(word: &[u8]) -> bool {
+    word.split(|&byte| byte == b',').all(|part| fast_float2::parse::<f64, _>(part).is_ok())
+}
+
+fn entry(word: &[u8]) -> Option<(&[u8], &[u8])> {
+    let colon = word.iter().position(|&byte| byte == b':')?;
+    Some((&word[..colon], &word[colon + 1..]))
+}
+
+fn index(key: &[u8]) -> Option<u64> {
+    str::from_utf8(key).ok()?.parse().ok()
+}
+
+/// The index, the value and the length of the entry that starts `text`, if both are numbers.
+#[inline]
+fn plain_entry(text: &[u8]) -> Option<(u64, f64, usize)> {
+    let (key, rest) = entry(text)?;
+    let (value, length) = fast_float2::parse_partial(rest).ok()?;
+    rest.get(length).is_none_or(u8::is_ascii_whitespace).then_some(())?;
+    Some((index(key)?, value, key.len() + 1 + length))
+}
+
+/// The index of each word of a line, where it has one.
+fn indices(line: &[u8]) -> impl Iterator<Item = Option<u64>> {
+    words(line).map(|word| index(entry(word)?.0))
+}
+
+/// Whether a line starts with a pair that does not fit before the entries that follow it.
+fn starts_out_of_order(line: &[u8]) -> bool {
+    let mut indices = indices(line);
+    let is_pair = words(line).next().and_then(entry).is_some_and(|(key, _)| key != b"qid");
+    is_pair
+        && match (indices.next().flatten(), indices.next()) {
+            (None, _) | (_, Some(None)) => true,
+            (Some(first), Some(Some(second))) => first >= second,
+            (Some(_), None) => false,
+        }
+}
