@@ -118,19 +118,3 @@ impl Builder {
         })
     }
 }
-
-/// Caps what a file may unfold to, since its records can overlap or stand for many zeros.
-pub(super) struct Budget(usize);
-
-impl Budget {
-    /// Far more values than any real file of this size holds.
-    pub fn for_file(bytes: &[u8]) -> Self {
-        Self(bytes.len().saturating_mul(8).saturating_add(1 << 20))
-    }
-
-    pub fn spend(&mut self, n_values: usize) -> Result<()> {
-        let cause = "the model unfolds to more than 8 values for each byte of its file";
-        self.0 = self.0.checked_sub(n_values).ok_or_else(|| Error::unsupported(cause))?;
-        Ok(())
-    }
-}

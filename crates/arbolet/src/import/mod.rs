@@ -1,7 +1,10 @@
 //! Reads trainers' files into an [`Ensemble`]. A trainer's quirks end here.
 
+mod budget;
 mod builder;
+mod catboost;
 mod cursor;
+mod json;
 mod lightgbm;
 mod lookalike;
 mod treelite;
@@ -22,6 +25,8 @@ struct Format {
 
 /// The first format that recognises a file reads it.
 const FORMATS: &[Format] = &[
+    Format { name: "CatBoost .cbm", recognises: catboost::is_cbm, import: catboost::import_cbm },
+    Format { name: "CatBoost JSON", recognises: catboost::is_json, import: catboost::import_json },
     Format { name: "Treelite", recognises: treelite::is_checkpoint, import: treelite::import },
     Format { name: "LightGBM text", recognises: lightgbm::is_text, import: lightgbm::import },
     Format { name: "XGBoost JSON", recognises: xgboost::is_json, import: xgboost::import_json },

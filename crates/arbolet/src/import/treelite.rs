@@ -2,7 +2,8 @@
 
 use zerocopy::little_endian::{F32, F64, I32, U32, U64};
 
-use super::builder::{Answers, Budget, Builder, Question};
+use super::budget::Budget;
+use super::builder::{Answers, Builder, Question};
 use super::cursor::Cursor;
 use super::quoted;
 use crate::ensemble::{
@@ -30,7 +31,7 @@ pub(super) fn import(bytes: &[u8]) -> Result<Ensemble> {
         let cause = format!("Treelite {version} wrote this checkpoint; Arbolet reads version 4");
         return Err(Error::unsupported(cause));
     }
-    let budget = Budget::for_file(bytes);
+    let budget = &Budget::for_file(bytes);
     let mut ensemble = match file.value::<[u8; 2]>("the types")? {
         [FLOAT32, FLOAT32] => read_model::<f32>(&mut file, budget)?,
         [FLOAT64, FLOAT64] => read_model::<f64>(&mut file, budget)?,
@@ -41,7 +42,7 @@ pub(super) fn import(bytes: &[u8]) -> Result<Ensemble> {
     Ok(ensemble)
 }
 
-fn read_model<T: Float>(file: &mut Cursor<'_>, mut budget: Budget) -> Result<Ensemble> {
+fn read_model<T: Float>(file: &mut Cursor<'_>, budget: &Budget) -> Result<Ensemble> {
     let header = Header::read(file)?;
     let intercepts = header.base_scores.iter().map(|score| score.get()).collect();
     let mut builder = Builder::new(Ensemble::new(header.n_features, intercepts, T::PRECISION));
@@ -49,7 +50,7 @@ fn read_model<T: Float>(file: &mut Cursor<'_>, mut budget: Budget) -> Result<Ens
     for (number, (target, class)) in header.targets.iter().zip(header.classes).enumerate() {
         let mut read_tree = || {
             let (margin, placement) = header.place(target.get(), class.get())?;
-            let shape = Arrays::<T>::read(file)?.to_shape(&placement, &mut builder, &mut budget)?;
+            let shape = Arrays::<T>::read(file)?.to_shape(&placement, &mut builder, budget)?;
             placement.offsets().for_each(|offset| n_feeding[margin + offset] += 1.0);
             Ok(Tree { margin, shape })
         };
@@ -269,7 +270,7 @@ impl<'a, T: Float> Arrays<'a, T> {
         &self,
         placement: &Placement<'_>,
         builder: &mut Builder,
-        budget: &mut Budget,
+        budget: &Budget,
     ) -> Result<Shape> {
         let mut nodes = Vec::with_capacity(self.kinds.len());
         for (index, kind) in self.kinds.iter().enumerate() {
@@ -284,7 +285,7 @@ impl<'a, T: Float> Arrays<'a, T> {
         Ok(Shape::Branching(nodes))
     }
 
-    fn leaf(&self, node: usize, placement: &Placement<'_>, budget: &mut Budget) -> Result<Node> {
+    fn leaf(&self, node: usize, placement: &Placement<'_>, budget: &Budget) -> Result<Node> {
         let stored = match self.leaf_vectors.get(node)? {
             [] => &self.leaf_values[node..=node],
             vector => vector,
@@ -320,7 +321,7 @@ impl<'a, T: Float> Arrays<'a, T> {
         builder.branch(self.features[node].get().into(), question, self.left_if_true(node))
     }
 
-    fn categorical(&self, node: usize, builder: &mut Builder, budget: &mut Budget) -> Result<Node> {
+    fn categorical(&self, node: usize, builder: &mut Builder, budget: &Budget) -> Result<Node> {
         let codes = self.categories.get(node)?;
         budget.spend(codes.len())?;
         let codes: Vec<u32> = codes.iter().map(|code| code.get()).collect();

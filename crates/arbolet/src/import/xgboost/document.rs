@@ -5,7 +5,7 @@ use serde::Deserialize;
 use super::release::Release;
 use super::scalar::{BaseScore, Count, Single};
 use super::tree::Tree;
-use super::{json_error, json_reader};
+use crate::import::json;
 use crate::{Error, Result};
 
 #[derive(Deserialize)]
@@ -52,9 +52,7 @@ pub struct Attributes {
 impl Attributes {
     pub fn wrapper(&self) -> Result<Option<Wrapper>> {
         let read = |json: &String| {
-            Wrapper::deserialize(&mut json_reader(json.as_bytes())).map_err(|error| {
-                json_error(&error, json.as_bytes()).at("the attribute `scikit_learn`")
-            })
+            json::read(json.as_bytes()).map_err(|error| error.at("the attribute `scikit_learn`"))
         };
         self.scikit_learn.as_ref().map(read).transpose()
     }

@@ -8,15 +8,11 @@ mod scalar;
 mod tree;
 mod ubjson;
 
-use jiter::JsonErrorType;
-use jiter::serde::JiterDeserializer;
-use serde::Deserialize;
-
 pub(super) use self::binary::is_binary;
 use self::document::{Booster, Document, Learner, Trees, Wrapper};
 use self::objective::Objective;
 use self::release::Release;
-use super::{check_length, check_outputs, contains, in_iterations, quoted};
+use super::{check_length, check_outputs, contains, in_iterations, json, quoted};
 use crate::ensemble::{Ensemble, InterceptOrder, LinkOp, Shape, Tree};
 use crate::{Error, Precision, Result};
 
@@ -32,11 +28,8 @@ pub(super) fn is_ubjson(bytes: &[u8]) -> bool {
 }
 
 pub(super) fn import_json(bytes: &[u8]) -> Result<Ensemble> {
-    let explain = |error| json_error(&error, bytes);
-    let mut reader = json_reader(bytes);
-    let document = Document::deserialize(&mut reader).map_err(explain)?;
-    reader.finish().map_err(explain)?;
-    document.release().check_keys(&mut json_reader(bytes))?;
+    let document: Document = json::read(bytes)?;
+    document.release().check_keys(&mut json::reader(bytes))?;
     interpret(document)
 }
 
@@ -48,20 +41,6 @@ pub(super) fn import_ubjson(bytes: &[u8]) -> Result<Ensemble> {
 
 pub(super) fn import_binary(bytes: &[u8]) -> Result<Ensemble> {
     interpret(binary::read(bytes)?)
-}
-
-fn json_reader(bytes: &[u8]) -> JiterDeserializer<'_> {
-    JiterDeserializer::new(bytes).with_allow_inf_nan().with_recursion_limit(MAX_DEPTH)
-}
-
-fn json_error(error: &jiter::serde::Error, bytes: &[u8]) -> Error {
-    use JsonErrorType::*;
-    let cut_off = matches!(error, jiter::serde::Error::Syntax(syntax) if matches!(
-        syntax.error_type,
-        EofWhileParsingList | EofWhileParsingObject | EofWhileParsingString | EofWhileParsingValue
-    ));
-    let error = Error::invalid_model(error.description(bytes));
-    if cut_off { error.at("the file is cut off") } else { error }
 }
 
 fn linear_booster() -> Error {

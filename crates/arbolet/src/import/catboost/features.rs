@@ -1,0 +1,153 @@
+//! A model's columns, and the numbered list of questions that its trees ask about them.
+
+use arbolet_core::forest::projection::mix;
+use serde::Deserialize;
+
+use super::counters::{self, Counter, Table};
+use crate::ensemble::{Ensemble, Fact, Projection, Split, Term, Test};
+use crate::import::budget::Budget;
+use crate::{Categories, Error, Result};
+
+/// How many borders or one-hot values one derived feature, which is a byte, can tell apart.
+pub const PER_BYTE: usize = u8::MAX as usize;
+
+/// Everything that a split can be about. Other parts name a feature by its place in its list.
+#[derive(Default)]
+pub struct Features<'a> {
+    pub numeric: Vec<Numeric>,
+    pub categorical: Vec<Categorical>,
+    pub counters: Vec<Counter>,
+    pub tables: Vec<Table<'a>>,
+}
+
+pub struct Numeric {
+    pub column: u32,
+    pub name: String,
+    pub borders: Vec<f32>,
+    pub missing_is_above: bool,
+}
+
+pub struct Categorical {
+    pub column: u32,
+    pub name: String,
+    /// The hashes that one-hot splits ask for.
+    pub one_hot: Vec<i32>,
+}
+
+/// A part of the combination that a counter counts.
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(tag = "combination_element")]
+pub enum Element {
+    #[serde(rename = "cat_feature_value")]
+    Category { cat_feature_index: u32 },
+    #[serde(rename = "float_feature")]
+    Above { float_feature_index: u32, border: f32 },
+    #[serde(rename = "cat_feature_exact_value")]
+    Is { cat_feature_index: u32, value: i32 },
+}
+
+/// One of CatBoost's splits, which is true or false.
+#[derive(Clone)]
+pub struct Question {
+    pub split: Split,
+    pub true_passes: bool,
+}
+
+impl Question {
+    pub fn above(feature: usize, border: f64, missing_is_above: bool) -> Self {
+        let (feature, test) = (feature as u32, Test::AtMost(border));
+        let split = Split { feature, test, missing_passes: !missing_is_above };
+        Self { split, true_passes: false }
+    }
+
+    fn is(feature: usize, code: u8) -> Self {
+        let (feature, test) = (feature as u32, Test::InSet([code.into()].into()));
+        Self { split: Split { feature, test, missing_passes: false }, true_passes: true }
+    }
+}
+
+impl Features<'_> {
+    /// Gives `ensemble` its own and its derived features, and lists the questions by number.
+    pub fn describe(&self, ensemble: &mut Ensemble, budget: &Budget) -> Result<Vec<Question>> {
+        self.name_columns(ensemble)?;
+        let mut questions = Vec::new();
+        for Numeric { column, borders, missing_is_above, .. } in &self.numeric {
+            let above =
+                |&border| Question::above(*column as _, f64::from(border), *missing_is_above);
+            questions.extend(borders.iter().map(above));
+        }
+
+        let mut next_feature = ensemble.n_features;
+        for Categorical { column, one_hot, .. } in &self.categorical {
+            for hashes in one_hot.chunks(PER_BYTE) {
+                let term = Term { column: *column, fact: Fact::Code };
+                let mut projection = Projection::new(vec![term], &[0], hashes.len());
+                for (&hash, code) in hashes.iter().zip(1..=u8::MAX) {
+                    projection.features_mut(mix(0, hash as u64))?[0] = code;
+                    questions.push(Question::is(next_feature, code));
+                }
+                ensemble.projections.push(projection);
+                next_feature += 1;
+            }
+        }
+
+        let combination = |counter: &Counter| &self.tables[counter.table].combination;
+        for group in self.counters.chunk_by(|a, b| combination(a) == combination(b)) {
+            budget.spend(combination(&group[0]).len())?;
+            let terms = combination(&group[0]).iter().map(|&element| self.term(element));
+            let terms = terms.collect::<Result<_>>()?;
+            ensemble.projections.push(counters::project(terms, group, &self.tables, budget)?);
+            for borders in group.iter().flat_map(|counter| counter.borders.chunks(PER_BYTE)) {
+                let above = |position| Question::above(next_feature, position as f64, false);
+                questions.extend((0..borders.len()).map(above));
+                next_feature += 1;
+            }
+        }
+        Ok(questions)
+    }
+
+    fn name_columns(&self, ensemble: &mut Ensemble) -> Result<()> {
+        let numeric = self.numeric.iter().map(|feature| (feature.column, &feature.name));
+        let categorical = self.categorical.iter().map(|feature| (feature.column, &feature.name));
+        let mut columns: Vec<_> = numeric.chain(categorical).collect();
+        columns.sort_unstable();
+        if let Some(column) = columns.iter().zip(0..).position(|(&(found, _), n)| found != n) {
+            return Err(Error::invalid_model(format!("column {column} has no feature, or two")));
+        }
+        ensemble.n_features = columns.len();
+
+        // Without names, CatBoost leaves them empty or numbers the columns.
+        let is_named =
+            |&(column, name): &(u32, &String)| !name.is_empty() && name.parse() != Ok(column);
+        if columns.iter().any(is_named) {
+            let name = |(column, name): (u32, &String)| match name.is_empty() {
+                true => column.to_string(),
+                false => name.clone(),
+            };
+            ensemble.metadata.feature_names = columns.into_iter().map(name).collect();
+        }
+        let hashed = self.categorical.iter().map(|f| (f.column as usize, Categories::Hashed));
+        ensemble.metadata.categories = hashed.collect();
+        Ok(())
+    }
+
+    fn term(&self, element: Element) -> Result<Term> {
+        let categorical = |index: u32, fact| {
+            self.categorical.get(index as usize).map(|f| Term { column: f.column, fact })
+        };
+        let term = match element {
+            Element::Category { cat_feature_index } => categorical(cat_feature_index, Fact::Code),
+            Element::Is { cat_feature_index, value } => {
+                categorical(cat_feature_index, Fact::Is(value))
+            }
+            Element::Above { float_feature_index, border } => {
+                self.numeric.get(float_feature_index as usize).map(|feature| {
+                    let above =
+                        if feature.missing_is_above { Fact::AboveOrMissing } else { Fact::Above };
+                    Term { column: feature.column, fact: above(border) }
+                })
+            }
+        };
+        term.ok_or_else(|| Error::invalid_model("a counter uses a feature that does not exist"))
+    }
+}

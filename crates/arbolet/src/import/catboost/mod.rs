@@ -1,0 +1,113 @@
+//! CatBoost models, as `.cbm` or JSON.
+//!
+//! Each reader describes the [`Features`](features::Features) and the [`Outputs`], and then hands
+//! its trees to an [`Assembler`].
+
+mod cbm;
+mod counters;
+mod features;
+mod flatbuffer;
+mod json;
+mod loss;
+
+pub(super) use cbm::{import as import_cbm, is_cbm};
+use features::{Features, Question};
+pub(super) use json::{import as import_json, is_json};
+use loss::{Info, Outputs};
+
+use super::budget::Budget;
+use super::{check_length, quoted};
+use crate::ensemble::{Ensemble, InterceptOrder, Leaf, LeafValue, Node, Shape, Tree};
+use crate::{Absent, Error, Precision, Result};
+
+/// Turns trees, whose splits are numbered across the model, into an ensemble.
+struct Assembler<'a> {
+    ensemble: Ensemble,
+    questions: Vec<Question>,
+    outputs: Outputs,
+    budget: &'a Budget,
+}
+
+impl<'a> Assembler<'a> {
+    fn new(
+        features: &Features<'_>,
+        info: &Info,
+        scale: f64,
+        bias: &[f64],
+        budget: &'a Budget,
+    ) -> Result<Self> {
+        let outputs = Outputs::new(info, bias.len())?;
+        let mut ensemble = Ensemble {
+            threshold_precision: Precision::F32,
+            intercept_order: InterceptOrder::Last,
+            scale,
+            absent: Absent::Zero,
+            // A class that training never saw has no chance.
+            ..Ensemble::new(0, outputs.spread(bias, f64::NEG_INFINITY), Precision::F64)
+        };
+        info.describe(&outputs, &mut ensemble)?;
+        let questions = features.describe(&mut ensemble, budget)?;
+        Ok(Self { ensemble, questions, outputs, budget })
+    }
+
+    fn push(&mut self, shape: Result<Shape>) -> Result<()> {
+        let number = self.ensemble.iterations.len();
+        let shape = shape.map_err(|error| error.at(format_args!("tree {number}")))?;
+        self.ensemble.iterations.push(vec![Tree { margin: 0, shape }]);
+        Ok(())
+    }
+
+    /// A true answer to split `i` sets bit `i` of a leaf's number.
+    fn symmetric<V: Copy + Into<f64>>(
+        &self,
+        numbers: impl Iterator<Item = u32>,
+        values: &[V],
+    ) -> Result<Shape> {
+        let questions = numbers.map(|number| self.question(number)).collect::<Result<Vec<_>>>()?;
+        let width = self.outputs.n_stored();
+        check_length("leaf_values", values.len(), n_symmetric_values(questions.len(), width))?;
+        // In an ensemble it is a failed split that sets a bit.
+        let flipped = questions.iter().rfold(0, |bits, q| bits << 1 | usize::from(q.true_passes));
+        let mut leaves = Vec::with_capacity(1 << questions.len());
+        for number in (0..1 << questions.len()).map(|position| position ^ flipped) {
+            leaves.push(self.leaf(number, &values[number * width..][..width])?);
+        }
+        Ok(Shape::Symmetric { splits: questions.iter().map(|q| q.split.clone()).collect(), leaves })
+    }
+
+    fn branch(&self, number: u32, if_false: usize, if_true: usize) -> Result<Node> {
+        let Question { split, true_passes } = self.question(number)?.clone();
+        let (yes, no) = if true_passes { (if_true, if_false) } else { (if_false, if_true) };
+        Ok(Node::Branch { split, yes: yes as u32, no: no as u32 })
+    }
+
+    #[inline]
+    fn leaf<V: Copy + Into<f64>>(&self, number: usize, values: &[V]) -> Result<Leaf> {
+        check_length("value", values.len(), self.outputs.n_stored())?;
+        let value = match self.ensemble.intercepts.len() {
+            1 => LeafValue::Scalar(values[0].into()),
+            n_margins => {
+                self.budget.spend(n_margins)?;
+                LeafValue::Vector(self.outputs.spread(values, 0.0).into())
+            }
+        };
+        Ok(Leaf { number: number as u32, value })
+    }
+
+    fn question(&self, number: u32) -> Result<&Question> {
+        let question = self.questions.get(number as usize);
+        question.ok_or_else(|| Error::invalid_model(format!("split {number} does not exist")))
+    }
+}
+
+/// How many values the leaves of a symmetric tree hold together.
+fn n_symmetric_values(depth: usize, width: usize) -> usize {
+    2usize.saturating_pow(depth.try_into().unwrap_or(u32::MAX)).saturating_mul(width)
+}
+
+fn unsupported_feature(kind: &str, name: &str, column: u32) -> Error {
+    let name = if name.is_empty() { column.to_string() } else { quoted(name) };
+    Error::unsupported(format!(
+        "feature {name} is {kind} feature; Arbolet runs numeric and categorical ones"
+    ))
+}
