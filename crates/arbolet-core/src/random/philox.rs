@@ -85,13 +85,15 @@ impl Philox {
         mut out: &mut [F::Element],
     ) {
         // One block's rounds wait on each other, so several vectors of blocks go together.
+        // Firmware has no use for that, and saves the space.
         const BATCH: usize = 4;
         let mut generator = self.clone();
         self.position = self.position.wrapping_add(out.len() as u64);
         while !out.is_empty() {
             let skip = (generator.position % values_per_block::<F::Element>()) as usize;
             let mut len = 2 * F::LEN * BATCH;
-            if skip == 0
+            if cfg!(not(target_os = "none"))
+                && skip == 0
                 && let Some(batch) = out.get_mut(..len)
             {
                 generator.write_vectors::<S, F, BATCH>(mean, stddev, batch);

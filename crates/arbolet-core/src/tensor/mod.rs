@@ -30,10 +30,11 @@ pub(crate) fn claim<T>(buffer: &mut [T], needed: usize) -> Result<&mut [T], Erro
 }
 
 /// Compiles `$body` apart for each listed length of `$axes`, so that its loops over them unroll.
+/// Firmware keeps the one general copy.
 macro_rules! unroll_axes {
     ($axes:ident: $($rank:literal)|+ => $body:expr) => {
         match $axes.len() {
-            $($rank => {
+            $($rank if cfg!(not(target_os = "none")) => {
                 let $axes = &$axes[..$rank];
                 $body
             })+

@@ -131,20 +131,22 @@ impl<'a> Scanner<'a> {
         for word in self.words.iter_mut().take(count) {
             let rest = elements.get(self.position..).unwrap_or_default();
             self.position += 64;
-            *word = match rest.first_chunk() {
-                Some(group) if is_contiguous => nonzero_bits(group, magnitude),
+            let mut gathered;
+            let group = match rest.first_chunk() {
+                Some(group) if is_contiguous => group,
                 _ => {
-                    let mut group = [[0; SIZE]; 64];
+                    gathered = [[0; SIZE]; 64];
                     if is_contiguous {
-                        group.iter_mut().zip(rest).for_each(|(slot, element)| *slot = *element);
+                        gathered.iter_mut().zip(rest).for_each(|(slot, element)| *slot = *element);
                     } else {
-                        for (slot, offset) in group.iter_mut().zip(&mut self.offsets) {
+                        for (slot, offset) in gathered.iter_mut().zip(&mut self.offsets) {
                             *slot = *elements.get(offset).unwrap_or(&[0; SIZE]);
                         }
                     }
-                    nonzero_bits(&group, magnitude)
+                    &gathered
                 }
             };
+            *word = nonzero_bits(group, magnitude);
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Finds separators in text, 64 bytes at a time.
 
-use fearless_simd::{mask8x64, prelude::*};
+use fearless_simd::Simd;
 
 use super::Error;
 use super::window::Window;
@@ -92,7 +92,8 @@ pub(super) struct Byte(pub u8);
 impl Matcher for Byte {
     #[inline(always)]
     fn mark<S: Simd>(self, simd: S, text: &[u8]) -> Marks {
-        Marks { starts: Window::new(simd, text).find(self.0), are_bytes: true }
+        let window = Window::new(simd, text);
+        Marks { starts: window.places(window.lanes(self.0)), are_bytes: true }
     }
 }
 
@@ -116,11 +117,11 @@ impl Matcher for Substring<'_> {
         let window = Window::new(simd, text);
         let (mut starts, mut cut_off) = (0, 0);
         if let [first, rest @ ..] = self.bytes {
-            starts = window.find(*first);
+            starts = window.places(window.lanes(*first));
             for (distance, &byte) in (1..64).zip(rest) {
                 // A match that runs past the window is left for a look at the text.
                 cut_off |= starts & 1 << (64 - distance);
-                starts &= window.find(byte) >> distance;
+                starts &= window.places(window.lanes(byte)) >> distance;
             }
             if rest.len() >= 64 {
                 cut_off |= core::mem::take(&mut starts);
@@ -148,19 +149,19 @@ impl Matcher for AnyOf<'_> {
     #[inline(always)]
     fn mark<S: Simd>(self, simd: S, text: &[u8]) -> Marks {
         let window = Window::new(simd, text);
-        let mut in_set = mask8x64::splat(simd, false);
+        let mut in_set = 0;
         for byte in self.0.bytes() {
-            in_set |= window.bytes.simd_eq(byte);
+            in_set |= window.lanes(byte);
         }
-        if (in_set & window.bytes.simd_ge(0x80)).any_true() {
+        if in_set & window.lanes_within(0x80, 0xff) != 0 {
             let is_member = |character| self.0.chars().any(|member| member == character);
             let is_separator = |text: &[u8]| first_char(text).is_some_and(is_member);
             return Marks {
-                starts: confirm(window.bits(in_set), text, is_separator),
+                starts: confirm(window.places(in_set), text, is_separator),
                 are_bytes: false,
             };
         }
-        Marks { starts: window.bits(in_set), are_bytes: true }
+        Marks { starts: window.places(in_set), are_bytes: true }
     }
 }
 
@@ -171,10 +172,12 @@ impl Matcher for Whitespace {
     #[inline(always)]
     fn mark<S: Simd>(self, simd: S, text: &[u8]) -> Marks {
         let window = Window::new(simd, text);
-        let ascii = window.bits(window.within(b'\t', b'\r') | window.within(0x1c, b' '));
+        let ascii =
+            window.places(window.lanes_within(b'\t', b'\r') | window.lanes_within(0x1c, b' '));
         let mut wide = 0;
-        if window.bytes.simd_ge(0x80).any_true() {
-            let leads = window.bits(window.bytes.simd_eq(0xc2) | window.within(0xe1, 0xe3));
+        if window.lanes_within(0x80, 0xff) != 0 {
+            // The first bytes of the other white space.
+            let leads = window.places(window.lanes(0xc2) | window.lanes_within(0xe1, 0xe3));
             wide = confirm(leads, text, |text| first_char(text).is_some_and(char::is_whitespace));
         }
         Marks { starts: ascii | wide, are_bytes: wide == 0 }

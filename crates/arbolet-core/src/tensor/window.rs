@@ -1,14 +1,15 @@
 //! Reads up to 64 bytes of text into a vector, and nothing past its end.
 
-use fearless_simd::{mask8x64, prelude::*, u8x16, u8x64, u32x4, u32x16};
+use fearless_simd::{prelude::*, u8x16, u8x64, u32x4, u32x16};
 
 /// The start of a text, in a vector.
 ///
 /// Most strings are short, and a loop over their length would be mispredicted. So a short one is
 /// read as four equal pieces, and each piece that would run past the end is moved back to end there.
-#[derive(Clone, Copy)]
+///
+/// A microcontroller spells a vector operation out lane by lane, so there each is compiled once.
 pub(super) struct Window<S: Simd> {
-    pub bytes: u8x64<S>,
+    bytes: u8x64<S>,
     /// The lanes of the pieces that were not moved.
     in_place: u64,
     /// The lanes of the last piece, and how far it was moved.
@@ -18,7 +19,8 @@ pub(super) struct Window<S: Simd> {
 
 impl<S: Simd> Window<S> {
     /// `text` is not empty.
-    #[inline(always)]
+    #[cfg_attr(target_os = "none", inline(never))]
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     pub(super) fn new(simd: S, text: &[u8]) -> Self {
         if let Some(bytes) = text.first_chunk() {
             Self { bytes: u8x64::load_array_ref(simd, bytes), in_place: !0, last: 0, moved_by: 0 }
@@ -42,23 +44,24 @@ impl<S: Simd> Window<S> {
         Self { bytes, in_place, last, moved_by: 4 * piece_len - len }
     }
 
-    /// Turns a mask of lanes into a bit for each byte of the text.
+    /// Turns a bit for each lane into a bit for each byte of the text.
     #[inline(always)]
-    pub(super) fn bits(self, lanes: mask8x64<S>) -> u64 {
-        let lanes = lanes.to_bitmask();
+    pub(super) fn places(&self, lanes: u64) -> u64 {
         lanes & self.in_place | (lanes & self.last) >> self.moved_by
     }
 
-    /// A bit for each place where the text has `byte`.
-    #[inline(always)]
-    pub(super) fn find(self, byte: u8) -> u64 {
-        self.bits(self.bytes.simd_eq(byte))
+    /// A bit for each lane that holds a byte from `low` to `high`.
+    #[cfg_attr(target_os = "none", inline(never))]
+    #[cfg_attr(not(target_os = "none"), inline(always))]
+    pub(super) fn lanes_within(&self, low: u8, high: u8) -> u64 {
+        if low == high { self.bytes.simd_eq(low) } else { (self.bytes - low).simd_le(high - low) }
+            .to_bitmask()
     }
 
-    /// The lanes that hold a byte from `low` to `high`.
+    /// A bit for each lane that holds `byte`.
     #[inline(always)]
-    pub(super) fn within(self, low: u8, high: u8) -> mask8x64<S> {
-        (self.bytes - low).simd_le(high - low)
+    pub(super) fn lanes(&self, byte: u8) -> u64 {
+        self.lanes_within(byte, byte)
     }
 }
 
