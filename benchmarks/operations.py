@@ -8,6 +8,7 @@ import argparse
 import json
 import os
 import subprocess
+import sys
 import tempfile
 import timeit
 from collections import defaultdict
@@ -23,12 +24,14 @@ ROUND_SECONDS = 0.005
 def criterion_times(pattern: str) -> dict[str, dict[str, float]]:
     """Nanoseconds a call, by case and then by runner."""
     times: dict[str, dict[str, float]] = defaultdict(dict)
+    # A benchmark's name is its case, a slash, and its runner.
+    pattern = f"({pattern}).*/"
     with tempfile.TemporaryDirectory() as home:
         subprocess.run(
             ["cargo", "bench", "-q", "-p", "arbolet", "--bench", "operations", "--", pattern],
             cwd=Path(__file__).parent,
             env={**os.environ, "CRITERION_HOME": home},
-            stdout=subprocess.DEVNULL,
+            stdout=sys.stderr,
             check=True,
         )
         for folder in Path(home).glob("*/*/new"):

@@ -36,3 +36,7 @@ pub fn normals<T: Real>(
     fill_normal(generator, mean, stddev, &mut values)?;
     Ok(values)
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/random.md")]
+struct Manual;

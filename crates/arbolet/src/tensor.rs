@@ -95,3 +95,7 @@ pub(crate) fn filled<T: Clone>(value: T, len: usize) -> Result<Vec<T>, Error> {
     values.resize(len, value);
     Ok(values)
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/tensors.md")]
+struct Manual;

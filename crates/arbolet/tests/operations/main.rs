@@ -1,6 +1,8 @@
 //! Random numbers and tensor operations.
 
 mod distribution;
+#[cfg(target_arch = "x86_64")]
+mod flush_to_zero;
 mod ml_agents;
 mod nonzero;
 mod philox;
