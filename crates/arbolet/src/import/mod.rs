@@ -7,6 +7,7 @@ mod cursor;
 mod json;
 mod lightgbm;
 mod lookalike;
+mod onnx;
 mod treelite;
 mod xgboost;
 
@@ -40,6 +41,7 @@ const FORMATS: &[Format] = &[
         recognises: xgboost::is_binary,
         import: xgboost::import_binary,
     },
+    Format { name: "ONNX", recognises: onnx::is_model, import: onnx::import },
 ];
 
 /// Finds the format from the content, and imports the model.
