@@ -13,6 +13,7 @@ mod model;
 pub mod random;
 mod simd;
 pub mod tensor;
+mod threads;
 
 pub use arbolet_core::forest;
 pub use arbolet_core::forest::{Absent, Float, Options, Output, Precision, Rows};

@@ -7,7 +7,7 @@ use arbolet_core::engine::Plan;
 use arbolet_core::forest::{Forest, InputError, layout};
 
 use crate::ensemble::Ensemble;
-use crate::{Error, Float, InstructionSet, Metadata, Options, Result, Rows, import};
+use crate::{Error, Float, InstructionSet, Metadata, Options, Result, Rows, import, threads};
 
 /// A model that is ready to predict. Any number of threads may use it at once.
 pub struct Model {
@@ -96,7 +96,7 @@ impl Model {
         let request = self.forest().request(options)?;
         let (needed, found) = (self.forest().check_rows(&rows, &request)?, out.len());
         let out = out.get_mut(..needed).ok_or(InputError::OutputTooSmall { needed, found })?;
-        self.plan.predict(rows, &request, out);
+        threads::predict(&self.plan, rows, &request, options.threads, out);
         Ok(())
     }
 }

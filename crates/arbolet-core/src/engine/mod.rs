@@ -1,10 +1,55 @@
 //! The fast engines. Each gives the bits of the plain walk.
+//!
+//! They all compare 32-bit [keys](crate::forest::key). Where an `f64` value lies too close to an
+//! `f64` threshold for that, they notice and ask the forest.
+
+#![expect(clippy::needless_range_loop, reason = "kernels index several arrays by lane")]
+
+mod across_rows;
+mod across_trees;
+mod buffer;
+mod cost;
+mod inputs;
+mod interleaved;
+mod keys;
+mod ladder;
+mod permute;
+mod row_by_row;
+mod row_keys;
+mod shape;
+mod totals;
+mod walk;
 
 use alloc::boxed::Box;
 use alloc::vec::Vec;
 
-use crate::forest::{Float, Forest, FormatError, Precision, Request, Rows};
+use once_cell::race::OnceBox;
+
+use across_rows::AcrossRows;
+use across_trees::AcrossTrees;
+pub use buffer::Scratch;
+use cost::Costs;
+use inputs::Inputs;
+use walk::Walk;
+
+use crate::forest::{Float, Forest, FormatError, Request, Rows, Tree, Values, ValuesMut};
 use crate::simd::Level;
+
+/// A way to find the leaves of some rows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Engine {
+    /// One row at a time, through many trees at once. For a few rows.
+    RowByRow,
+    /// One tree at a time, for 512 rows at once, with a bit per row. For batches.
+    AcrossRows,
+    /// One tree at a time, walking many rows in turn. For batches on very large trees.
+    Interleaved,
+}
+
+impl Engine {
+    /// Every engine.
+    pub const ALL: [Self; 3] = [Self::RowByRow, Self::AcrossRows, Self::Interleaved];
+}
 
 self_cell::self_cell! {
     struct OwnedForest {
@@ -17,48 +62,160 @@ self_cell::self_cell! {
 /// A forest that is prepared for the fast engines.
 pub struct Plan {
     forest: OwnedForest,
+    level: Level,
+    trees: Vec<Tree>,
+    inputs: Inputs,
+    walk: Walk,
+    across_trees: Option<AcrossTrees>,
+    /// Prepared by the first batch, so that a caller who sends single rows never pays for it.
+    across_rows: OnceBox<AcrossRows>,
+    costs: Costs,
 }
 
 impl Plan {
+    /// The number of rows of which every engine prefers a multiple.
+    pub const BLOCK_ROWS: usize = across_rows::BLOCK_ROWS;
+
     /// Checks `.arb` bytes and prepares them for the instructions of `level`.
-    pub fn new(bytes: Vec<u8>, _level: Level) -> Result<Self, FormatError> {
-        Ok(Self { forest: OwnedForest::try_new(bytes.into(), |bytes| Forest::open(bytes))? })
+    pub fn new(bytes: Vec<u8>, level: Level) -> Result<Self, FormatError> {
+        let owned = OwnedForest::try_new(bytes.into(), |bytes| Forest::open(bytes))?;
+        let forest = owned.borrow_dependent();
+        let trees: Vec<Tree> = forest.trees().collect();
+        let inputs = Inputs::new(forest);
+        let walk = Walk::new(forest, &trees, &inputs);
+        let survey = cost::Survey::new(forest, &trees, &inputs, &walk, level);
+        let across_trees = survey
+            .best_head()
+            .and_then(|n_splits| AcrossTrees::new(forest, &trees, &walk, n_splits, level));
+        let costs = survey.costs(across_trees.as_ref());
+        let across_rows = OnceBox::new();
+        Ok(Self { forest: owned, level, trees, inputs, walk, across_trees, across_rows, costs })
     }
 
     /// The forest itself.
+    #[inline]
     pub fn forest(&self) -> &Forest<'_> {
         self.forest.borrow_dependent()
     }
 
-    /// Predicts checked rows.
-    pub fn predict<T: Float, O: Float>(
-        &self,
-        rows: Rows<'_, T>,
-        request: &Request<'_>,
-        out: &mut [O],
-    ) {
-        match self.forest().sum_precision() {
-            Precision::F32 => self.walk::<T, f32, O>(rows, request, out),
-            Precision::F64 => self.walk::<T, f64, O>(rows, request, out),
+    /// The quickest engine for a call of this size.
+    #[inline]
+    pub fn engine(&self, n_rows: usize, request: &Request<'_>) -> Engine {
+        if n_rows <= 1 { Engine::RowByRow } else { self.costs.best(n_rows, request).0 }
+    }
+
+    /// Roughly how many nanoseconds a call of this size takes on one thread.
+    pub fn nanoseconds(&self, n_rows: usize, request: &Request<'_>) -> f32 {
+        self.costs.best(n_rows, request).1 / cost::CYCLES_PER_NANOSECOND
+    }
+
+    /// How many of `n_rows` rows to predict in a call of their own, because the rest would leave a
+    /// block nearly empty.
+    pub fn whole_blocks(&self, n_rows: usize, request: &Request<'_>) -> usize {
+        match self.engine(n_rows, request) {
+            Engine::AcrossRows => n_rows - n_rows % Self::BLOCK_ROWS,
+            _ => n_rows,
         }
     }
 
-    fn walk<T: Float, S: Float, O: Float>(
+    /// The size of the pieces, up to `n_pieces`, into which `n_rows` rows can be cut at no cost.
+    pub fn piece_rows(&self, n_rows: usize, n_pieces: usize, request: &Request<'_>) -> usize {
+        let least = match self.engine(n_rows, request) {
+            Engine::Interleaved => {
+                interleaved::block_rows(self.inputs.n_slots(), request).min(n_rows)
+            }
+            _ => Self::BLOCK_ROWS,
+        };
+        n_rows.div_ceil(n_pieces).next_multiple_of(least)
+    }
+
+    /// Whether such a call would allocate in an empty [`Scratch`].
+    #[inline]
+    pub fn needs_scratch(&self, engine: Engine, request: &Request<'_>) -> bool {
+        engine != Engine::RowByRow || !row_by_row::fits_the_stack(self, request)
+    }
+
+    /// Predicts `rows` into `out`. Trees too large for `engine` are left to one that takes them.
+    ///
+    /// # Panics
+    /// Unless [`Forest::check_rows`] accepts `rows` and gives the length of `out`.
+    #[inline]
+    pub fn predict<T: Float, O: Float>(
         &self,
+        engine: Engine,
         rows: Rows<'_, T>,
         request: &Request<'_>,
         out: &mut [O],
+        scratch: &mut Scratch,
     ) {
-        let forest = self.forest();
-        let mut results = alloc::vec![S::ZERO; request.working_width()];
-        for (index, out) in out.chunks_mut(request.width().max(1)).enumerate() {
-            let row = rows.row(index, request);
-            let trees = forest.trees().take(request.trees.end).skip(request.trees.start);
-            let reached = trees.map(|tree| (tree.margin, forest.find_leaf(&tree, &row)));
-            forest.combine(reached, &row, index, request, &mut results);
-            out.iter_mut()
-                .zip(&results)
-                .for_each(|(out, result)| *out = O::from_f64(result.to_f64()));
+        assert_eq!(out.len(), rows.len() * request.width());
+        if out.is_empty() {
+            return;
+        }
+        // Erased, so that the engines are compiled here and once, not in each caller.
+        let out = O::erase_mut(out);
+        match T::erase(rows.values) {
+            Values::F32(values) => {
+                self.predict_f32(engine, &rows.retyped(values), request, out, scratch)
+            }
+            Values::F64(values) => {
+                self.predict_f64(engine, &rows.retyped(values), request, out, scratch)
+            }
+        }
+    }
+
+    fn predict_f32(
+        &self,
+        engine: Engine,
+        rows: &Rows<'_, f32>,
+        request: &Request<'_>,
+        out: ValuesMut<'_>,
+        scratch: &mut Scratch,
+    ) {
+        Call { plan: self, rows, request }.run(engine, out, scratch);
+    }
+
+    fn predict_f64(
+        &self,
+        engine: Engine,
+        rows: &Rows<'_, f64>,
+        request: &Request<'_>,
+        out: ValuesMut<'_>,
+        scratch: &mut Scratch,
+    ) {
+        Call { plan: self, rows, request }.run(engine, out, scratch);
+    }
+
+    fn across_rows(&self) -> &AcrossRows {
+        self.across_rows.get_or_init(|| Box::new(AcrossRows::new(self)))
+    }
+}
+
+/// What stays the same throughout one call.
+#[derive(Clone, Copy)]
+struct Call<'a, T> {
+    plan: &'a Plan,
+    rows: &'a Rows<'a, T>,
+    request: &'a Request<'a>,
+}
+
+impl<T: Float> Call<'_, T> {
+    #[inline(always)]
+    fn run(self, engine: Engine, out: ValuesMut<'_>, scratch: &mut Scratch) {
+        match self.plan.forest().sum_precision() {
+            crate::forest::Precision::F32 => self.run_with::<f32>(engine, out, scratch),
+            crate::forest::Precision::F64 => self.run_with::<f64>(engine, out, scratch),
+        }
+    }
+
+    #[inline(always)]
+    fn run_with<S: Float>(self, engine: Engine, out: ValuesMut<'_>, scratch: &mut Scratch) {
+        match engine {
+            Engine::RowByRow => row_by_row::predict::<T, S>(self, out, scratch),
+            Engine::AcrossRows if self.plan.costs.fits_across_rows() => {
+                across_rows::predict::<T, S>(self, out, scratch.buffers());
+            }
+            _ => interleaved::predict::<T, S>(self, out, scratch.buffers()),
         }
     }
 }

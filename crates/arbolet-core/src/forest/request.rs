@@ -20,6 +20,14 @@ pub enum Output {
     Classes,
 }
 
+impl Output {
+    /// Whether the trees are added up, rather than reported one by one.
+    #[inline]
+    pub(crate) fn is_sum(self) -> bool {
+        !matches!(self, Self::Leaves | Self::TreeValues)
+    }
+}
+
 /// What a sparse row means by having no entry for a column.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Absent {

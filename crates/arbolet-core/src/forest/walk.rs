@@ -42,53 +42,70 @@ impl Forest<'_> {
         request: &Request<'_>,
         results: &mut [S],
     ) {
-        let trees = self.trees().take(request.trees.end).skip(request.trees.start);
-        let reached = trees.map(|tree| (tree.margin, self.find_leaf(&tree, row)));
-        self.combine(reached, row, index, request, results);
+        self.begin_row(request, index, results);
+        for (number, tree) in
+            self.trees().enumerate().take(request.trees.end).skip(request.trees.start)
+        {
+            self.record(request, number, tree.margin, self.find_leaf(&tree, row), row, results);
+        }
+        self.end_row(request, index, results);
     }
 
-    /// Computes one row's results from the margin and the leaf of each requested tree.
+    /// Prepares one row's results for [`Self::record`].
     #[inline(always)]
-    pub(crate) fn combine<T: Float, S: Float>(
+    pub(crate) fn begin_row<S: Float>(
         &self,
-        reached: impl Iterator<Item = (usize, usize)>,
-        row: &Row<'_, T>,
-        index: usize,
         request: &Request<'_>,
+        index: usize,
         results: &mut [S],
     ) {
-        let is_sum = !matches!(request.output, Output::Leaves | Output::TreeValues);
-        if is_sum {
+        if request.output.is_sum() {
             for (margin, sum) in results.iter_mut().enumerate() {
                 *sum = self.start(request, index, margin);
             }
         }
-        for (position, (margin, leaf)) in reached.enumerate() {
-            match request.output {
-                Output::Leaves => {
-                    if let Some(result) = results.get_mut(position) {
-                        *result = S::from_f64(self.leaf_number(leaf).unwrap_or(0) as f64);
-                    }
-                }
-                Output::TreeValues => {
-                    let values =
-                        results.get_mut(position * self.leaf_width()..).unwrap_or_default();
-                    self.apply_leaf(leaf, row, values, |result, value| *result = value);
-                }
-                _ => {
-                    let sums = results.get_mut(margin..).unwrap_or_default();
-                    self.apply_leaf(leaf, row, sums, |sum, value| *sum += value);
+    }
+
+    /// Enters in one row's results that it reaches `leaf` in tree number `tree`.
+    #[inline(always)]
+    pub(crate) fn record<T: Float, S: Float>(
+        &self,
+        request: &Request<'_>,
+        tree: usize,
+        margin: usize,
+        leaf: usize,
+        row: &Row<'_, T>,
+        results: &mut [S],
+    ) {
+        let position = tree - request.trees.start;
+        match request.output {
+            Output::Leaves => {
+                if let Some(result) = results.get_mut(position) {
+                    *result = S::from_f64(self.leaf_number(leaf).unwrap_or(0) as f64);
                 }
             }
+            Output::TreeValues => {
+                let values = results.get_mut(position * self.leaf_width()..).unwrap_or_default();
+                self.apply_leaf(leaf, row, values, |result, value| *result = value);
+            }
+            _ => {
+                let sums = results.get_mut(margin..).unwrap_or_default();
+                self.apply_leaf(leaf, row, sums, |sum, value| *sum += value);
+            }
         }
-        if is_sum {
+    }
+
+    /// Completes one row's results after the last [`Self::record`].
+    #[inline(always)]
+    pub(crate) fn end_row<S: Float>(&self, request: &Request<'_>, index: usize, results: &mut [S]) {
+        if request.output.is_sum() {
             self.finish::<S, 1>(request, index, results.as_chunks_mut().0);
         }
     }
 
     /// Pairs each value that `leaf` has for `row` with one of `targets`.
     #[inline(always)]
-    pub(crate) fn apply_leaf<T: Float, S: Float>(
+    fn apply_leaf<T: Float, S: Float>(
         &self,
         leaf: usize,
         row: &Row<'_, T>,

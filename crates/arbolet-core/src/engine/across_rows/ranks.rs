@@ -1,0 +1,178 @@
+//! Ranks a word of keys on a ladder, by a binary search in every lane. The outcome of each level's
+//! comparison is one bit of the rank, so the ranks come out as planes of a bit per row.
+
+use alloc::vec::Vec;
+
+use fearless_simd::prelude::*;
+use fearless_simd::u64x8;
+use zerocopy::IntoBytes;
+
+use super::tile::Column;
+use crate::engine::buffer::{Line, lines_for};
+use crate::engine::keys::MISSING_FAILS;
+use crate::engine::permute::pick_i32;
+
+/// Vectors that are searched together, to hide the latency of each.
+const IN_FLIGHT: usize = 4;
+
+/// The levels of the search tree for so many thresholds.
+pub(super) fn depth(n_thresholds: usize) -> usize {
+    n_thresholds.ilog2() as usize + 1
+}
+
+/// Appends the search tree of ascending `keys`: the children of entry `i` are `2i` and `2i + 1`.
+pub(super) fn push_search_tree(keys: &[i32], lines: &mut Vec<Line>) {
+    let (start, depth) = (lines.len(), depth(keys.len()));
+    lines.resize(start + lines_for::<i32>(1 << depth), Line::default());
+    let entries = lines[start..].as_mut_bytes().as_chunks_mut::<4>().0;
+    for (entry, bytes) in entries.iter_mut().enumerate().take(1 << depth).skip(1) {
+        let level = entry.ilog2() as usize;
+        let rung = ((2 * (entry - (1 << level)) + 1) << (depth - level - 1)) - 1;
+        // Only a missing value is above the padding.
+        *bytes = keys.get(rung).copied().unwrap_or(MISSING_FAILS - 1).to_ne_bytes();
+    }
+}
+
+/// Writes word `word` of `planes`: the missing rows, then the ranks' bits, highest first.
+///
+/// Returns the rows that are [too close](crate::engine::keys::too_close) to rank, if `ROUNDED`.
+#[inline(always)]
+pub(super) fn search<S: Simd, const ROUNDED: bool>(
+    simd: S,
+    tree: &[Line],
+    column: &Column,
+    planes: &mut [Line],
+    word: usize,
+) -> u64 {
+    let lanes = S::i32s::LEN;
+    let mut close = 0;
+    for (part, keys) in column.chunks_exact(IN_FLIGHT * lanes).enumerate() {
+        let mut lanes_of = Search::<S> {
+            keys: [S::i32s::splat(simd, 0); IN_FLIGHT],
+            entries: [S::i32s::splat(simd, 1); IN_FLIGHT],
+            close: [S::mask32s::splat(simd, false); IN_FLIGHT],
+        };
+        let mut missing = lanes_of.close;
+        for vector in 0..IN_FLIGHT {
+            lanes_of.keys[vector] = S::i32s::from_slice(simd, &keys[vector * lanes..][..lanes]);
+            missing[vector] = lanes_of.keys[vector].simd_eq(MISSING_FAILS);
+        }
+        let first_vector = (word * column.len() / lanes) + part * IN_FLIGHT;
+        store_bits::<S>(&mut planes[0], first_vector, missing);
+        // Each level's table has its own size, which must be a constant.
+        macro_rules! descend {
+            ($($level:literal)*) => {'levels: {$(
+                let Some(plane) = planes.get_mut($level + 1) else { break 'levels };
+                store_bits::<S>(plane, first_vector, lanes_of.step::<$level, ROUNDED>(simd, tree));
+            )*}};
+        }
+        descend!(0 1 2 3 4 5 6 7);
+        for vector in 0..IN_FLIGHT * usize::from(ROUNDED) {
+            let rows = (lanes_of.close[vector] & !missing[vector]).to_bitmask();
+            close |= rows << ((part * IN_FLIGHT + vector) * lanes);
+        }
+    }
+    close
+}
+
+struct Search<S: Simd> {
+    keys: [S::i32s; IN_FLIGHT],
+    entries: [S::i32s; IN_FLIGHT],
+    close: [S::mask32s; IN_FLIGHT],
+}
+
+impl<S: Simd> Search<S> {
+    #[inline(always)]
+    fn step<const LEVEL: usize, const ROUNDED: bool>(
+        &mut self,
+        simd: S,
+        tree: &[Line],
+    ) -> [S::mask32s; IN_FLIGHT] {
+        let mut above = self.close;
+        for vector in 0..IN_FLIGHT {
+            let (keys, entries) = (self.keys[vector], self.entries[vector]);
+            let pivots = match LEVEL {
+                0 => S::i32s::splat(simd, tree[0].as_array::<i32, 16>()[1]),
+                1..4 => pick_i32(simd, &tree[..1], 2 << LEVEL, entries),
+                _ => {
+                    pick_i32(simd, &tree[(1 << LEVEL) / 16..(2 << LEVEL) / 16], 1 << LEVEL, entries)
+                }
+            };
+            above[vector] = keys.simd_gt(pivots);
+            let doubled = entries + entries;
+            self.entries[vector] = above[vector].select(doubled + 1, doubled);
+            if ROUNDED {
+                self.close[vector] |= ((keys - pivots) & !1).simd_eq(0);
+            }
+        }
+        above
+    }
+}
+
+/// Stores the masks of consecutive vectors in a plane.
+#[inline(always)]
+fn store_bits<S: Simd>(plane: &mut Line, first_vector: usize, masks: [S::mask32s; IN_FLIGHT]) {
+    let lanes = S::i32s::LEN;
+    let bytes = &mut plane.as_mut_bytes()[first_vector * lanes / 8..][..IN_FLIGHT * lanes / 8];
+    if lanes >= 8 {
+        for (bytes, mask) in bytes.chunks_exact_mut(lanes / 8).zip(masks) {
+            bytes.copy_from_slice(&mask.to_bitmask().to_le_bytes()[..lanes / 8]);
+        }
+    } else {
+        let bits = masks[0].narrow(masks[1]).narrow(masks[2].narrow(masks[3])).to_bitmask();
+        bytes.copy_from_slice(&bits.to_le_bytes()[..bytes.len()]);
+    }
+}
+
+/// Replaces one row's rank in `planes`.
+pub(super) fn set_rank(planes: &mut [Line], row: usize, rank: u8) {
+    for (bit, plane) in planes[1..].iter_mut().rev().enumerate() {
+        let word = &mut plane.0[row / 64];
+        *word = *word & !(1 << (row % 64)) | u64::from(rank >> bit & 1) << (row % 64);
+    }
+}
+
+/// The rows whose rank is at least any given number, from the number's two halves.
+pub(super) struct AtLeast {
+    high: [Line; 17],
+    low: [Line; 17],
+}
+
+impl AtLeast {
+    pub fn new() -> Self {
+        Self { high: [Line::default(); 17], low: [Line::default(); 17] }
+    }
+
+    /// Prepares for the ranks that have these bits, highest first.
+    #[inline(always)]
+    pub fn load<S: Simd>(&mut self, simd: S, bits: &[Line]) {
+        let (high, low) = bits.split_at(bits.len().saturating_sub(4));
+        count_up(simd, high, &mut self.high);
+        count_up(simd, low, &mut self.low);
+    }
+
+    #[inline(always)]
+    pub fn rows<S: Simd>(&self, simd: S, rank: u8) -> u64x8<S> {
+        let (high, low) = (usize::from(rank / 16), usize::from(rank % 16));
+        self.high[high + 1].load(simd) | (self.high[high].load(simd) & self.low[low].load(simd))
+    }
+}
+
+/// For each number of up to four `bits`, and the one after: the rows that have at least that.
+#[inline(always)]
+fn count_up<S: Simd>(simd: S, bits: &[Line], at_least: &mut [Line; 17]) {
+    let mut rows = [u64x8::splat(simd, u64::MAX); 16];
+    for level in 0..4 {
+        let plane = match bits.len().checked_sub(level + 1) {
+            Some(plane) => bits[plane].load(simd),
+            None => u64x8::splat(simd, 0),
+        };
+        for number in 0..1 << level {
+            (rows[number], rows[(1 << level) + number]) =
+                (rows[number] | plane, rows[number] & plane);
+        }
+    }
+    for (line, rows) in at_least.iter_mut().zip(rows) {
+        line.store(rows);
+    }
+}

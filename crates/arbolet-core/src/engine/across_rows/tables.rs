@@ -1,0 +1,224 @@
+//! Looks up the leaves of 64 rows at once, with the permutes of AVX-512.
+//!
+//! A permute picks from 128 bytes. A tree with more leaves than fit there has its values cut into
+//! *parts* of 4, 2 or 1 bytes, with a table for each part, and the parts are joined again after the
+//! lookup.
+
+use alloc::vec::Vec;
+use core::arch::x86_64::*;
+
+use fearless_simd::prelude::*;
+use fearless_simd::x86::Avx512;
+use fearless_simd::{f32x16, f64x8, kernel, u64x8};
+use zerocopy::IntoBytes;
+
+use crate::engine::Plan;
+use crate::engine::buffer::Line;
+use crate::engine::totals::Totals;
+use crate::forest::{Float, Precision, Tree};
+
+/// Wider vectors are quicker to add row by row.
+const MAX_LEAF_WIDTH: usize = 32;
+
+pub(super) struct Tables {
+    lines: Vec<Line>,
+    /// Where each tree's tables start. A vector leaf has a table for each of its values.
+    starts: Vec<u32>,
+    leaf_width: usize,
+}
+
+/// The bytes in a part, and the lines in each part's table.
+#[inline(always)]
+fn table_shape(n_leaves: usize, value_size: usize) -> (usize, usize) {
+    match n_leaves {
+        ..=16 => (value_size, 2),
+        17..=32 => (4, 2),
+        33..=64 => (2, 2),
+        65..=128 => (1, 2),
+        _ => (1, 4),
+    }
+}
+
+impl Tables {
+    pub fn new(plan: &Plan) -> Option<Self> {
+        let forest = plan.forest();
+        let leaf_width = forest.leaf_width();
+        let fits = |tree: &Tree| tree.leaves.len() <= 256;
+        let vectors_fit = leaf_width <= MAX_LEAF_WIDTH && plan.trees.iter().all(fits);
+        if plan.level.as_avx512().is_none()
+            || forest.is_linear()
+            || (leaf_width > 1 && !vectors_fit)
+        {
+            return None;
+        }
+        let mut tables = Self { lines: Vec::new(), starts: Vec::new(), leaf_width };
+        for tree in &plan.trees {
+            tables.starts.push(tables.lines.len() as u32);
+            for column in (0..leaf_width).filter(|_| fits(tree)) {
+                let leaves = tree.leaves.clone();
+                match forest.sum_precision() {
+                    Precision::F32 => tables.push(
+                        leaves.map(|leaf| forest.stored_leaf::<f32>(leaf)[column].to_bytes()),
+                    ),
+                    Precision::F64 => tables.push(
+                        leaves.map(|leaf| forest.stored_leaf::<f64>(leaf)[column].to_bytes()),
+                    ),
+                }
+            }
+        }
+        tables.lines.shrink_to_fit();
+        Some(tables)
+    }
+
+    fn push<const SIZE: usize>(&mut self, values: impl ExactSizeIterator<Item = [u8; SIZE]>) {
+        let (part_size, part_lines) = table_shape(values.len(), SIZE);
+        let start = self.lines.len();
+        self.lines.resize(start + SIZE / part_size * part_lines, Line::default());
+        let bytes = self.lines[start..].as_mut_bytes();
+        let offsets: [usize; SIZE] =
+            core::array::from_fn(|byte| byte / part_size * part_lines * 64 + byte % part_size);
+        for (position, value) in values.enumerate() {
+            for (byte, offset) in value.into_iter().zip(offsets) {
+                bytes[offset + position * part_size] = byte;
+            }
+        }
+    }
+
+    /// Adds the leaves at `positions` of a tree with up to 256 of them.
+    #[inline(always)]
+    pub fn add<T: Float, S: Float>(
+        &self,
+        simd: Avx512,
+        number: usize,
+        tree: &Tree,
+        positions: &[Line; 8],
+        totals: &mut Totals<'_, T, S>,
+    ) {
+        let (part_size, part_lines) = table_shape(tree.leaves.len(), size_of::<S>());
+        let mut tables = &self.lines[self.starts[number] as usize..];
+        for margin in tree.margin..tree.margin + self.leaf_width {
+            let sums = totals.columns(margin);
+            let n_lines = match (size_of::<S>(), part_size, part_lines) {
+                (4, 4, _) => add_table::<S, 4, 1, 2>(simd, tables, positions, sums),
+                (4, 2, _) => add_table::<S, 2, 2, 2>(simd, tables, positions, sums),
+                (4, _, 2) => add_table::<S, 1, 4, 2>(simd, tables, positions, sums),
+                (4, _, _) => add_table::<S, 1, 4, 4>(simd, tables, positions, sums),
+                (_, 8, _) => add_table::<S, 8, 1, 2>(simd, tables, positions, sums),
+                (_, 4, _) => add_table::<S, 4, 2, 2>(simd, tables, positions, sums),
+                (_, 2, _) => add_table::<S, 2, 4, 2>(simd, tables, positions, sums),
+                (_, _, 2) => add_table::<S, 1, 8, 2>(simd, tables, positions, sums),
+                (_, _, _) => add_table::<S, 1, 8, 4>(simd, tables, positions, sums),
+            };
+            tables = &tables[n_lines..];
+        }
+    }
+}
+
+/// Adds values of `PARTS` parts of `SIZE` bytes, and returns the number of lines in their tables.
+#[inline(always)]
+fn add_table<'a, S: Float, const SIZE: usize, const PARTS: usize, const LINES: usize>(
+    simd: Avx512,
+    tables: &[Line],
+    positions: &[Line; 8],
+    sums: impl Iterator<Item = &'a mut [S; 64]>,
+) -> usize {
+    let tables: [[Line; LINES]; PARTS] =
+        *tables.as_chunks().0.first_chunk().expect("the tree has tables");
+    let order = const { row_order(SIZE, PARTS) };
+    for (sums, positions) in sums.zip(positions) {
+        let positions = positions.load(simd).swizzle_dyn(order);
+        let sums = sums.as_mut_bytes().as_chunks_mut::<64>().0;
+        for byte in 0..SIZE {
+            // A permute reads only the low bits of each index.
+            let index = positions >> (8 * byte as u32);
+            let mut parts = [index; PARTS];
+            for (part, table) in parts.iter_mut().zip(&tables) {
+                *part = pick::<SIZE, LINES>(simd, table, index);
+            }
+            for _ in 0..PARTS.ilog2() {
+                let old = parts;
+                for pair in 0..PARTS / 2 {
+                    [parts[2 * pair], parts[2 * pair + 1]] =
+                        zip::<SIZE>(simd, old[pair], old[pair + PARTS / 2]);
+                }
+            }
+            for (part, values) in parts.into_iter().enumerate() {
+                let sums = &mut sums[byte * PARTS + part];
+                let old = fearless_simd::u8x64::load_array(simd, *sums);
+                *sums = match S::PRECISION {
+                    Precision::F32 => {
+                        (old.bitcast::<f32x16<_>>() + values.bitcast::<f32x16<_>>()).to_bytes()
+                    }
+                    Precision::F64 => {
+                        (old.bitcast::<f64x8<_>>() + values.bitcast::<f64x8<_>>()).to_bytes()
+                    }
+                }
+                .to_array();
+            }
+        }
+    }
+    PARTS * LINES
+}
+
+/// Which row each byte of the positions must hold, for the joined values to come out in row order.
+const fn row_order(size: usize, parts: usize) -> [u8; 64] {
+    let (per_vector, per_block) = (64 / (size * parts), 16 / (size * parts));
+    let mut order = [0; 64];
+    let mut at = 0;
+    while at < 64 {
+        let (block, element, byte) = (at / 16, at % 16 / size, at % size);
+        let vector = byte * parts + element / per_block;
+        order[at] = (vector * per_vector + block * per_block + element % per_block) as u8;
+        at += 1;
+    }
+    order
+}
+
+kernel! {
+    /// The elements of `SIZE` bytes that `index` picks from `table`.
+    #[inline(always)]
+    fn pick<const SIZE: usize, const LINES: usize>(
+        simd: Avx512,
+        table: &[Line; LINES],
+        index: u64x8<Avx512>,
+    ) -> u64x8<Avx512> {
+        let (line, index) = (|number: usize| __m512i::from(table[number].load(simd)), index.into());
+        let picked = match (SIZE, LINES) {
+            (8, _) => _mm512_permutex2var_epi64(line(0), index, line(1)),
+            (4, _) => _mm512_permutex2var_epi32(line(0), index, line(1)),
+            (2, _) => _mm512_permutex2var_epi16(line(0), index, line(1)),
+            (_, 2) => _mm512_permutex2var_epi8(line(0), index, line(1)),
+            _ => {
+                // Each permute leaves the indices in place where the other one picks.
+                let high = _mm512_movepi8_mask(index);
+                let half = _mm512_mask2_permutex2var_epi8(line(0), index, !high, line(1));
+                _mm512_mask2_permutex2var_epi8(line(2), half, high, line(3))
+            }
+        };
+        picked.simd_into(simd)
+    }
+}
+
+kernel! {
+    /// Interleaves elements of `SIZE` bytes within each 16-byte block.
+    #[inline(always)]
+    fn zip<const SIZE: usize>(simd: Avx512, a: u64x8<Avx512>, b: u64x8<Avx512>) -> [u64x8<Avx512>; 2] {
+        let (a, b) = (a.into(), b.into());
+        let (low, high) = match SIZE {
+            1 => (_mm512_unpacklo_epi8(a, b), _mm512_unpackhi_epi8(a, b)),
+            2 => (_mm512_unpacklo_epi16(a, b), _mm512_unpackhi_epi16(a, b)),
+            _ => (_mm512_unpacklo_epi32(a, b), _mm512_unpackhi_epi32(a, b)),
+        };
+        [low.simd_into(simd), high.simd_into(simd)]
+    }
+}
+
+kernel! {
+    /// Transposes each 8x8 bit matrix, whose last byte gives the lowest bits.
+    #[inline(always)]
+    pub(super) fn transpose_bits(simd: Avx512, matrices: Line) -> Line {
+        let identity = _mm512_set1_epi64(0x8040_2010_0804_0201_u64 as i64);
+        let transposed = _mm512_gf2p8affine_epi64_epi8::<0>(identity, matrices.load(simd).into());
+        Line(u64x8::simd_from(simd, transposed).to_array())
+    }
+}

@@ -1,0 +1,172 @@
+//! Reads a word of rows, sixteen cells at a time, into a column of keys for each cell.
+
+use core::ops::Range;
+
+use fearless_simd::prelude::*;
+
+use crate::engine::Call;
+use crate::engine::buffer::{Buffer, carve, lines_for};
+use crate::engine::keys::Reader;
+use crate::engine::totals::WORD_ROWS;
+use crate::forest::{Float, Layout};
+
+/// The cells in a tile.
+pub(super) const TILE_CELLS: usize = 16;
+
+/// One cell's keys in a word of rows. Those past the last row mean nothing.
+pub(super) type Column = [i32; WORD_ROWS];
+
+pub(super) struct Tiles<'a, T> {
+    call: Call<'a, T>,
+    pub reader: Reader,
+    rows: Range<usize>,
+    tile: &'a mut [Column; TILE_CELLS],
+    /// Every cell that is not read from dense rows: the derived ones, after any sparse ones.
+    staged: &'a mut [Column],
+    first_staged: usize,
+    derived: &'a mut [f32],
+}
+
+impl<'a, T: Float> Tiles<'a, T> {
+    pub fn new(call: Call<'a, T>, buffer: &'a mut Buffer) -> Self {
+        let (inputs, n_derived) = (&call.plan.inputs, call.plan.forest().n_derived());
+        let reader = Reader::new(call.plan.forest(), call.request);
+        let is_sparse = matches!(call.rows.layout, Layout::Sparse { .. });
+        let first_staged = if is_sparse { 0 } else { inputs.own.len() };
+        let n_staged = inputs.n_cells - first_staged;
+        let mut lines =
+            buffer.take(lines_for::<Column>(TILE_CELLS + n_staged) + lines_for::<f32>(n_derived));
+        let tile = carve(&mut lines, TILE_CELLS).try_into().expect("that many were carved");
+        let staged = carve::<Column>(&mut lines, n_staged);
+        staged.as_flattened_mut().fill(reader.key(call.request.absent.value::<T>()));
+        Self {
+            call,
+            reader,
+            rows: 0..0,
+            tile,
+            staged,
+            first_staged,
+            derived: carve(&mut lines, n_derived),
+        }
+    }
+
+    /// Turns to a word of rows.
+    #[inline(never)]
+    pub fn begin(&mut self, rows: Range<usize>) {
+        let Self { call, reader, .. } = *self;
+        let absent = reader.key(call.request.absent.value::<T>());
+        if self.first_staged == 0 {
+            for (lane, index) in self.rows.clone().enumerate() {
+                call.entries(index, |cell, _| self.staged[cell][lane] = absent);
+            }
+            for (lane, index) in rows.clone().enumerate() {
+                call.entries(index, |cell, value| self.staged[cell][lane] = reader.key(value));
+            }
+        }
+        if !self.derived.is_empty() {
+            let columns = &mut self.staged[call.plan.inputs.own.len() - self.first_staged..];
+            for (lane, index) in rows.clone().enumerate() {
+                call.plan.forest().derive_all(&call.rows.row(index, call.request), self.derived);
+                for (column, &value) in columns.iter_mut().zip(&*self.derived) {
+                    column[lane] = Reader::derived_key(value);
+                }
+            }
+        }
+        self.rows = rows;
+    }
+
+    /// Reads the cells from `first`, a multiple of [`TILE_CELLS`], for [`Self::column`].
+    #[inline(always)]
+    pub fn read<S: Simd>(&mut self, simd: S, first: usize) {
+        let (inputs, values) = (&self.call.plan.inputs, self.call.rows.values);
+        let Layout::Dense { row_stride, column_stride, column_of } = self.call.rows.layout else {
+            return;
+        };
+        let features =
+            inputs.own.get(first..inputs.own.len().min(first + TILE_CELLS)).unwrap_or_default();
+        if column_stride == 1 && column_of.is_none() && inputs.reads_whole_rows() {
+            return self.transpose(simd, row_stride, first, features.len());
+        }
+        for (column, &feature) in self.tile.iter_mut().zip(features) {
+            let input = column_of.map_or(feature, |column_of| column_of[feature as usize]) as usize;
+            let values = &values[self.rows.start * row_stride + input * column_stride..];
+            let mut gathered = [T::ZERO; WORD_ROWS];
+            let values = match values.first_chunk::<WORD_ROWS>() {
+                Some(word) if row_stride == 1 => {
+                    prefetch(simd, values.get(WORD_ROWS..2 * WORD_ROWS).unwrap_or_default());
+                    word
+                }
+                _ => {
+                    for (lane, value) in gathered[..self.rows.len()].iter_mut().enumerate() {
+                        *value = values[lane * row_stride];
+                    }
+                    &gathered
+                }
+            };
+            for (keys, values) in
+                column.chunks_exact_mut(S::i32s::LEN).zip(values.chunks_exact(S::i32s::LEN))
+            {
+                self.reader.keys(simd, values).store_slice(keys);
+            }
+        }
+    }
+
+    /// A cell's keys. Its tile must be the last one read.
+    #[inline(always)]
+    pub fn column(&self, cell: usize) -> &Column {
+        match cell.checked_sub(self.first_staged) {
+            Some(staged) => &self.staged[staged],
+            None => &self.tile[cell % TILE_CELLS],
+        }
+    }
+
+    /// Reads square pieces of rows that are stored one after another.
+    #[inline(always)]
+    fn transpose<S: Simd>(&mut self, simd: S, row_stride: usize, first: usize, n_cells: usize) {
+        let (lanes, values, reader) = (S::i32s::LEN, self.call.rows.values, self.reader);
+        let first_value = self.rows.start * row_stride + first;
+        // Each tile fetches its share of the next word of rows, in the order of their addresses.
+        let ahead = (self.rows.end * row_stride).saturating_add(first * WORD_ROWS);
+        let ahead = values.get(ahead..).unwrap_or_default();
+        let mut ahead = ahead[..ahead.len().min(n_cells * WORD_ROWS)].chunks(lanes * lanes);
+        for cell in (0..n_cells).step_by(lanes) {
+            for lane in (0..self.rows.len()).step_by(lanes) {
+                prefetch(simd, ahead.next().unwrap_or_default());
+                let mut square = [S::i32s::splat(simd, 0); TILE_CELLS];
+                let mut start = first_value + lane * row_stride + cell;
+                for row in &mut square[..lanes] {
+                    *row = match values.get(start..start + lanes) {
+                        Some(values) => reader.keys(simd, values),
+                        None => {
+                            let keys =
+                                reader.keys_one_by_one(values.get(start..).unwrap_or_default());
+                            S::i32s::from_slice(simd, &keys[..lanes])
+                        }
+                    };
+                    start += row_stride;
+                }
+                for _ in 0..lanes.ilog2() {
+                    let old = square;
+                    for pair in 0..lanes / 2 {
+                        (square[2 * pair], square[2 * pair + 1]) =
+                            old[pair].interleave(old[pair + lanes / 2]);
+                    }
+                }
+                for (column, keys) in self.tile[cell..][..lanes].iter_mut().zip(square) {
+                    keys.store_slice(&mut column[lane..][..lanes]);
+                }
+            }
+        }
+    }
+}
+
+/// Asks for `values` to be brought into the second-level cache.
+#[inline(always)]
+fn prefetch<S: Simd, T>(_simd: S, _values: &[T]) {
+    #[cfg(target_arch = "x86_64")]
+    for value in _values.iter().step_by(64 / size_of::<T>()) {
+        use core::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        // SAFETY: every x86-64 processor has the instruction, and it reads nothing.
+        unsafe { _mm_prefetch::<_MM_HINT_T1>(core::ptr::from_ref(value).cast()) };
+    }
+}

@@ -1,0 +1,92 @@
+//! Aligned working memory.
+
+use alloc::boxed::Box;
+use alloc::vec::Vec;
+use core::mem::MaybeUninit;
+
+use fearless_simd::prelude::*;
+use fearless_simd::u64x8;
+use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
+
+/// One cache line, which is also one of the widest vectors.
+#[derive(Clone, Copy, Default, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[repr(C, align(64))]
+pub(super) struct Line(pub [u64; 8]);
+
+impl Line {
+    #[inline(always)]
+    pub fn load<S: Simd>(&self, simd: S) -> u64x8<S> {
+        u64x8::load_array(simd, self.0)
+    }
+
+    #[inline(always)]
+    pub fn store<S: Simd>(&mut self, value: u64x8<S>) {
+        self.0 = value.to_array();
+    }
+
+    /// The line as an array of another type.
+    #[inline(always)]
+    pub fn as_array<T: Plain, const N: usize>(&self) -> &[T; N] {
+        FromBytes::ref_from_bytes(self.as_bytes()).expect("the array fills a line")
+    }
+}
+
+/// A type for which any bytes are a value.
+pub(super) trait Plain: FromBytes + IntoBytes + Immutable {}
+impl<T: FromBytes + IntoBytes + Immutable> Plain for T {}
+
+/// How many lines hold `count` values.
+#[inline(always)]
+pub(super) fn lines_for<T>(count: usize) -> usize {
+    (count * size_of::<T>()).div_ceil(size_of::<Line>())
+}
+
+/// Takes room for `count` values from the front of `lines`.
+#[inline(always)]
+pub(super) fn carve<'a, T: Plain>(lines: &mut &'a mut [Line], count: usize) -> &'a mut [T] {
+    let front = lines.split_off_mut(..lines_for::<T>(count)).expect("the caller counted the lines");
+    <[T]>::mut_from_prefix_with_elems(front.as_mut_bytes(), count).expect("lines are aligned").0
+}
+
+/// Memory that grows to the largest use so far, and holds whatever the last use left.
+#[derive(Default)]
+pub(super) struct Buffer(Vec<Line>);
+
+impl Buffer {
+    #[inline]
+    pub fn take<T: Plain>(&mut self, count: usize) -> &mut [T] {
+        let n_lines = lines_for::<T>(count);
+        if self.0.len() < n_lines {
+            self.0 = alloc::vec![Line::default(); n_lines];
+        }
+        carve(&mut &mut self.0[..], count)
+    }
+}
+
+/// Zeroes only as much of a stack buffer as is needed.
+#[inline(always)]
+pub(super) fn zeroed(stack: &mut [MaybeUninit<Line>]) -> &mut [Line] {
+    stack.fill(MaybeUninit::new(Line::default()));
+    // SAFETY: the line above has initialised every element.
+    unsafe { stack.assume_init_mut() }
+}
+
+/// Working memory for [`Plan::predict`](super::Plan::predict). Keep one per thread, and calls stop
+/// allocating once it has grown.
+#[derive(Default)]
+pub struct Scratch(Option<Box<Buffers>>);
+
+impl Scratch {
+    pub(super) fn buffers(&mut self) -> &mut Buffers {
+        self.0.get_or_insert_default()
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Buffers {
+    pub keys: Buffer,
+    pub ranks: Buffer,
+    pub sets: Buffer,
+    pub routes: Buffer,
+    pub totals: Buffer,
+}

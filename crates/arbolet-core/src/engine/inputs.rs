@@ -1,0 +1,158 @@
+//! Which features the engines read. They number those densely, as *cells*, so that the work follows
+//! the features that the trees use and not the width of a row.
+
+use alloc::vec::Vec;
+
+use hashbrown::{HashMap, HashSet};
+
+use super::shape::split_at;
+use crate::forest::{Forest, Test};
+
+/// The cells of a forest: some of a row's own features, then every derived one.
+pub(super) struct Inputs {
+    /// The feature of each own cell, ascending.
+    pub own: Vec<u32>,
+    /// The reverse, unless every feature is its own cell.
+    cells: Option<HashMap<u32, u32>>,
+    n_features: usize,
+    pub n_cells: usize,
+    /// Whether any split counts zero as missing.
+    pub has_nonzero_tests: bool,
+    /// The features that have category sets, ascending.
+    pub categorical: Vec<Categorical>,
+}
+
+/// Up to this width, reading a whole row costs less than finding out which part is used.
+const NARROW_ROW: usize = 64;
+
+impl Inputs {
+    pub fn new(forest: &Forest<'_>) -> Self {
+        let n_features = forest.n_features();
+        let (mut used, mut sets, mut has_nonzero_tests) = (HashSet::new(), HashSet::new(), false);
+        for index in 0..forest.n_splits() {
+            let split = split_at(forest, index);
+            // Whole rows are read with vectors, so they pay until most of a row is unused.
+            if n_features > NARROW_ROW.max(4 * used.len()) && split.feature < n_features {
+                used.insert(split.feature as u32);
+            }
+            match split.test {
+                Test::AtMost(_) => {}
+                Test::NonzeroAtMost(_) => has_nonzero_tests = true,
+                Test::InSet(set) => _ = sets.insert((split.feature, set)),
+            }
+        }
+        let (own, cells): (Vec<u32>, _) = if n_features > NARROW_ROW.max(4 * used.len()) {
+            let mut own = Vec::from_iter(used);
+            own.sort_unstable();
+            let cells = own.iter().copied().zip(0..).collect();
+            (own, Some(cells))
+        } else {
+            ((0..n_features as u32).collect(), None)
+        };
+
+        let mut sets = Vec::from_iter(sets);
+        sets.sort_unstable();
+        let by_feature = sets.chunk_by(|a, b| a.0 == b.0);
+        let categorical = by_feature.map(|sets| Categorical::new(forest, sets)).collect();
+        let n_cells = own.len() + forest.n_derived();
+        Self { own, cells, n_features, n_cells, has_nonzero_tests, categorical }
+    }
+
+    /// Whether cell `i` is feature `i`.
+    #[inline(always)]
+    pub fn reads_whole_rows(&self) -> bool {
+        self.cells.is_none()
+    }
+
+    /// The cell of an own or derived feature, if it has one.
+    #[inline(always)]
+    pub fn cell(&self, feature: usize) -> Option<usize> {
+        match &self.cells {
+            None => Some(feature),
+            Some(_) if feature >= self.n_features => {
+                Some(feature - self.n_features + self.own.len())
+            }
+            Some(cells) => cells.get(&(feature as u32)).map(|&cell| cell as usize),
+        }
+    }
+
+    /// The cell of a feature that a split uses.
+    #[inline(always)]
+    pub fn used_cell(&self, feature: usize) -> usize {
+        self.cell(feature).expect("every feature in a split has a cell")
+    }
+
+    /// The own or derived feature of a cell.
+    #[inline(always)]
+    pub fn feature(&self, cell: usize) -> usize {
+        self.own
+            .get(cell)
+            .map_or_else(|| cell - self.own.len() + self.n_features, |&own| own as usize)
+    }
+
+    /// Where a feature that has category sets stands in [`Self::categorical`].
+    pub fn categorical_position(&self, feature: usize) -> usize {
+        self.categorical.partition_point(|categorical| categorical.feature < feature)
+    }
+}
+
+/// Gives the values of one categorical feature small *ids*, however large their codes are.
+pub(super) struct Categorical {
+    pub feature: usize,
+    pub n_ids: usize,
+    /// The ids of the codes from [`SMALL_CODES`] on. A smaller code's id follows from the code.
+    large: HashMap<u32, u32>,
+    n_small: u32,
+}
+
+const SMALL_CODES: u32 = 1024;
+
+impl Categorical {
+    /// The id of a missing value.
+    pub const MISSING: u32 = 0;
+    /// The id of a value that no set can hold.
+    const OTHER: u32 = 1;
+    const FIRST_CODE: u32 = 2;
+
+    fn new(forest: &Forest<'_>, sets: &[(usize, u32)]) -> Self {
+        let (mut large, mut n_small) = (HashMap::new(), 0);
+        for code in sets.iter().flat_map(|&(_, set)| forest.category_set(set).members()) {
+            if code < SMALL_CODES {
+                n_small = n_small.max(code + 1);
+            } else {
+                let next = large.len() as u32;
+                large.entry(code).or_insert(next);
+            }
+        }
+        large.values_mut().for_each(|id| *id += Self::FIRST_CODE + n_small);
+        let n_ids = (Self::FIRST_CODE + n_small) as usize + large.len();
+        Self { feature: sets[0].0, n_ids, large, n_small }
+    }
+
+    #[inline(always)]
+    pub fn id_of_code(&self, code: u32) -> u32 {
+        if code < self.n_small {
+            Self::FIRST_CODE + code
+        } else {
+            self.large.get(&code).copied().unwrap_or(Self::OTHER)
+        }
+    }
+
+    /// The id of a value that has this key at the thresholds' precision, or is missing.
+    #[inline(always)]
+    pub fn id(&self, forest: &Forest<'_>, key: Option<i64>) -> u32 {
+        let Some(key) = key else { return Self::MISSING };
+        forest.category(key).map_or(Self::OTHER, |code| self.id_of_code(code))
+    }
+
+    /// The ids that pass a test for `set`.
+    pub fn passing<'a>(
+        &'a self,
+        forest: &Forest<'a>,
+        set: u32,
+        missing_passes: bool,
+    ) -> impl Iterator<Item = u32> + 'a {
+        let members = forest.category_set(set).members().map(|code| self.id_of_code(code));
+        missing_passes.then_some(Self::MISSING).into_iter().chain(members)
+    }
+}

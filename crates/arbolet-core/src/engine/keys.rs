@@ -1,0 +1,152 @@
+//! Turns values and thresholds into the 32-bit keys that the engines compare.
+//!
+//! A value gets the key of the nearest `f32`, and a threshold that of the greatest `f32` at or
+//! below it. That decides every comparison, except between an `f64` value and an `f64` threshold
+//! whose keys are [`too_close`].
+
+use fearless_simd::prelude::*;
+
+use crate::forest::{Float, Forest, Precision, Request, Values, key};
+
+/// The key of a missing value where it fails every numeric test.
+pub(super) const MISSING_FAILS: i32 = i32::MAX;
+/// The key of a missing value where it passes every numeric test.
+pub(super) const MISSING_PASSES: i32 = i32::MIN;
+
+/// The 32-bit form of a key at the thresholds' precision.
+#[inline(always)]
+pub(super) fn threshold(forest: &Forest<'_>, exact: i64) -> i32 {
+    match forest.threshold_precision() {
+        Precision::F32 => exact as i32,
+        Precision::F64 => key::narrow_down(exact),
+    }
+}
+
+/// Whether only the exact value and threshold can tell which is greater.
+#[inline(always)]
+pub(super) fn too_close(key: i32, threshold: i32) -> bool {
+    key.wrapping_sub(threshold) as u32 <= 1
+}
+
+/// Reads the values of one call.
+#[derive(Clone, Copy)]
+pub(super) struct Reader {
+    precision: Precision,
+    /// The key of the value that counts as missing, at the thresholds' precision.
+    marker: Option<i64>,
+    /// The same for values that are compared as `f32`. Without a marker, it changes nothing.
+    marker_32: i32,
+    zero_band: i64,
+    zero_band_32: i32,
+}
+
+impl Reader {
+    #[inline(always)]
+    pub fn new(forest: &Forest<'_>, request: &Request<'_>) -> Self {
+        let precision = forest.threshold_precision();
+        let marker_32 = request.marker.map_or(MISSING_FAILS, |exact| {
+            let narrow = threshold(forest, exact);
+            let is_an_f32 = precision == Precision::F32 || key::widen(narrow) == exact;
+            if is_an_f32 { narrow } else { MISSING_FAILS }
+        });
+        let zero_band = forest.zero_band();
+        let zero_band_32 = threshold(forest, zero_band);
+        Self { precision, marker: request.marker, marker_32, zero_band, zero_band_32 }
+    }
+
+    /// Whether values of type `T` lose something in their keys that a split could tell.
+    #[inline(always)]
+    pub fn rounds<T: Float>(&self) -> bool {
+        T::PRECISION == Precision::F64 && self.precision == Precision::F64
+    }
+
+    /// The key of a value, or [`MISSING_FAILS`].
+    #[inline(always)]
+    pub fn key<T: Float>(&self, value: T) -> i32 {
+        let key = value.key(Precision::F32) as i32;
+        if !self.rounds::<T>() {
+            return if value.is_nan() || key == self.marker_32 { MISSING_FAILS } else { key };
+        }
+        let exact = value.key(Precision::F64);
+        if value.is_nan() || Some(exact) == self.marker {
+            return MISSING_FAILS;
+        }
+        // Rounding must not carry a value into the zero band or out of it.
+        let magnitude = match exact.abs() <= self.zero_band {
+            true => key.abs().min(self.zero_band_32),
+            false => key.abs().max(self.zero_band_32 + 1),
+        };
+        if exact < 0 { -magnitude } else { magnitude }
+    }
+
+    /// The key of a derived feature, to which no marker applies.
+    #[inline(always)]
+    pub fn derived_key(value: f32) -> i32 {
+        if Float::is_nan(value) { MISSING_FAILS } else { key::of_f32(value) }
+    }
+
+    /// The key at the thresholds' precision that `key` stands for, unless [`Self::rounds`].
+    #[inline(always)]
+    pub fn exact(&self, key: i32) -> Option<i64> {
+        (key != MISSING_FAILS).then(|| match self.precision {
+            Precision::F32 => key.into(),
+            Precision::F64 => key::widen(key),
+        })
+    }
+
+    /// [`Self::key`] for as many values as a vector holds.
+    #[inline(always)]
+    pub fn keys<S: Simd, T: Float>(&self, simd: S, values: &[T]) -> S::i32s {
+        match T::erase(values) {
+            Values::F32(values) => keys_of::<S>(S::f32s::from_slice(simd, values), self.marker_32),
+            Values::F64(values) => self.narrowed_keys(simd, values),
+        }
+    }
+
+    #[inline(always)]
+    fn narrowed_keys<S: Simd>(&self, simd: S, values: &[f64]) -> S::i32s {
+        let rounds = self.rounds::<f64>();
+        let (low, high) = values.split_at(S::f64s::LEN);
+        let mut halves = [S::f64s::from_slice(simd, low), S::f64s::from_slice(simd, high)];
+        // The processor may flush subnormal results, and knows nothing of the zero band.
+        let tiny = key::widen((self.zero_band_32 + 1).max(key::of_f32(f32::MIN_POSITIVE)));
+        let mut any_tiny = S::mask64s::splat(simd, false);
+        for half in &mut halves {
+            let bits: S::i64s = half.bitcast();
+            let magnitude = bits & i64::MAX;
+            any_tiny |= magnitude.simd_lt(tiny) & magnitude.simd_gt(0);
+            if let Some(marker) = self.marker.filter(|_| rounds) {
+                let is_marker = bits.simd_lt(0).select(-magnitude, magnitude).simd_eq(marker);
+                *half = is_marker.select(S::f64s::splat(simd, f64::NAN), *half);
+            }
+        }
+        if any_tiny.any_true() {
+            return S::i32s::from_slice(simd, &self.keys_one_by_one(values)[..S::i32s::LEN]);
+        }
+        keys_of::<S>(
+            halves[0].narrow(halves[1]),
+            if rounds { MISSING_FAILS } else { self.marker_32 },
+        )
+    }
+
+    /// The keys of up to 16 values.
+    #[cold]
+    pub fn keys_one_by_one<T: Float>(&self, values: &[T]) -> [i32; 16] {
+        core::array::from_fn(|lane| values.get(lane).map_or(0, |&value| self.key(value)))
+    }
+
+    /// The key for a split that counts zero as missing.
+    #[inline(always)]
+    pub fn without_zero(&self, key: i32) -> i32 {
+        if key.unsigned_abs() <= self.zero_band_32 as u32 { MISSING_FAILS } else { key }
+    }
+}
+
+#[inline(always)]
+fn keys_of<S: Simd>(values: S::f32s, marker: i32) -> S::i32s {
+    let bits: S::i32s = values.bitcast();
+    let magnitude = bits & i32::MAX;
+    let keys = bits.simd_lt(0).select(-magnitude, magnitude);
+    let missing = magnitude.simd_gt(key::INFINITY_32) | keys.simd_eq(marker);
+    missing.select(S::i32s::splat(bits.token(), MISSING_FAILS), keys)
+}

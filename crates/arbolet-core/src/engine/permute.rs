@@ -1,0 +1,141 @@
+//! Table lookups within vector registers, where the instruction sets differ most.
+
+use fearless_simd::prelude::*;
+
+use super::buffer::Line;
+use crate::simd::Level;
+
+/// Whether `level` can pick any of 128 bytes for each lane in one instruction.
+#[inline(always)]
+pub(super) fn has_wide_permutes(_level: Level) -> bool {
+    #[cfg(target_arch = "x86_64")]
+    return _level.as_avx512().is_some();
+    #[cfg(not(target_arch = "x86_64"))]
+    false
+}
+
+/// Whether `level` can pick any of 16 bytes for each lane in one instruction.
+pub(super) fn has_byte_shuffles(_level: Level) -> bool {
+    #[cfg(target_arch = "x86_64")]
+    return _level.as_avx2().is_some();
+    #[cfg(not(target_arch = "x86_64"))]
+    !_level.is_fallback()
+}
+
+/// `table[index % table.len()]` for each lane. The table has 1, 2, 4 or 8 lines.
+#[inline(always)]
+pub(super) fn pick_i32<S: Simd>(
+    simd: S,
+    table: &[Line],
+    entries: usize,
+    index: S::i32s,
+) -> S::i32s {
+    let values: &[i32] = zerocopy::FromBytes::ref_from_bytes(zerocopy::IntoBytes::as_bytes(table))
+        .expect("lines are aligned");
+    #[cfg(target_arch = "x86_64")]
+    if simd.level().as_avx2().is_some() && entries <= 8 * S::i32s::LEN {
+        return x86::pick_i32(simd, values, entries, index);
+    }
+    S::i32s::from_fn(
+        simd,
+        #[inline(always)]
+        |lane| values[index[lane] as usize % entries],
+    )
+}
+
+/// `table[index]` for each lane, where every index is below `entries`.
+#[inline(always)]
+pub(super) fn pick_u8<S: Simd>(
+    simd: S,
+    table: &[u8; 256],
+    entries: usize,
+    index: S::u8s,
+) -> S::u8s {
+    if has_wide_permutes(simd.level()) {
+        let line = |number: usize| S::u8s::from_slice(simd, &table[number * 64..][..S::u8s::LEN]);
+        return match entries {
+            ..=64 => line(0).swizzle_dyn(index),
+            65..=128 => line(0).concat_swizzle_dyn(line(1), index),
+            _ => index.simd_gt(127).select(
+                line(2).concat_swizzle_dyn(line(3), index & 127),
+                line(0).concat_swizzle_dyn(line(1), index & 127),
+            ),
+        };
+    }
+    let low = index & 15;
+    let mut found = index;
+    for (block, bytes) in table.as_chunks::<16>().0[..entries.div_ceil(16)].iter().enumerate() {
+        let bytes = S::u8s::block_splat(fearless_simd::u8x16::load_array(simd, *bytes));
+        let picked = bytes.swizzle_dyn_within_blocks(low);
+        found = if block == 0 {
+            picked
+        } else {
+            (index ^ low).simd_eq(block as u8 * 16).select(picked, found)
+        };
+    }
+    found
+}
+
+#[cfg(target_arch = "x86_64")]
+mod x86 {
+    use core::arch::x86_64::*;
+
+    use fearless_simd::prelude::*;
+    use fearless_simd::{i32x8, i32x16, kernel};
+
+    /// Permutes each pair of vectors, and chooses among the results by the higher index bits.
+    #[inline(always)]
+    pub fn pick_i32<S: Simd>(simd: S, table: &[i32], entries: usize, index: S::i32s) -> S::i32s {
+        let lanes = S::i32s::LEN;
+        let mut found = [index; 4];
+        let mut n_found = entries.div_ceil(2 * lanes);
+        for (pair, found) in found[..n_found].iter_mut().enumerate() {
+            let table = &table[pair * 2 * lanes..][..entries.clamp(lanes, 2 * lanes)];
+            let level = simd.level();
+            *found = if let Some(avx512) = level.as_avx512() {
+                S::i32s::from_slice(simd, &pick_avx512(avx512, table, index.as_slice()))
+            } else {
+                let avx2 = level.as_avx2().expect("the caller has checked");
+                S::i32s::from_slice(simd, &pick_avx2(avx2, table, index.as_slice()))
+            };
+        }
+        let mut bit = 2 * lanes as i32;
+        while n_found > 1 {
+            n_found /= 2;
+            for pair in 0..n_found {
+                found[pair] =
+                    (index & bit).simd_eq(bit).select(found[2 * pair + 1], found[2 * pair]);
+            }
+            bit *= 2;
+        }
+        found[0]
+    }
+
+    kernel! {
+        #[inline(always)]
+        fn pick_avx512(simd: Avx512, table: &[i32], index: &[i32]) -> [i32; 16] {
+            let load = |values: &[i32]| __m512i::from(i32x16::from_slice(simd, &values[..16]));
+            let picked = match table.len() {
+                16 => _mm512_permutexvar_epi32(load(index), load(table)),
+                _ => _mm512_permutex2var_epi32(load(table), load(index), load(&table[16..])),
+            };
+            i32x16::simd_from(simd, picked).to_array()
+        }
+    }
+
+    kernel! {
+        #[inline(always)]
+        fn pick_avx2(simd: Avx2, table: &[i32], index: &[i32]) -> [i32; 8] {
+            let load = |values: &[i32]| __m256i::from(i32x8::from_slice(simd, &values[..8]));
+            let pick = |table| _mm256_castsi256_ps(_mm256_permutevar8x32_epi32(load(table), load(index)));
+            let picked = match table.len() {
+                8 => pick(table),
+                _ => {
+                    let is_high = _mm256_castsi256_ps(_mm256_slli_epi32::<28>(load(index)));
+                    _mm256_blendv_ps(pick(table), pick(&table[8..]), is_high)
+                }
+            };
+            i32x8::simd_from(simd, _mm256_castps_si256(picked)).to_array()
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! Runs a call on the calling thread or, if it is large, on several.
+//!
+//! Threads live only as long as their call. A pool would hang a child after `fork`.
+
+use std::cell::Cell;
+use std::num::NonZero;
+use std::sync::Mutex;
+
+use arbolet_core::engine::{Plan, Scratch};
+use arbolet_core::forest::Request;
+
+use crate::{Float, Rows};
+
+/// The least work that repays starting a thread.
+const NANOSECONDS_PER_THREAD: f32 = 100_000.0;
+/// Threads take pieces in turn, so that a slow core holds up little.
+const PIECES_PER_THREAD: usize = 8;
+
+thread_local! {
+    /// Working memory for this thread and for the helpers that it starts.
+    static SCRATCHES: Cell<Vec<Scratch>> = const { Cell::new(Vec::new()) };
+}
+
+/// Predicts checked rows on at most `most_threads` threads, or on every core if that is 0.
+#[inline]
+pub(crate) fn predict<T: Float, O: Float>(
+    plan: &Plan,
+    rows: Rows<'_, T>,
+    request: &Request<'_>,
+    most_threads: usize,
+    out: &mut [O],
+) {
+    let engine = plan.engine(rows.len(), request);
+    if rows.len() <= Plan::BLOCK_ROWS && !plan.needs_scratch(engine, request) {
+        plan.predict(engine, rows, request, out, &mut Scratch::default());
+    } else if !out.is_empty() {
+        predict_batch(plan, rows, request, most_threads, out);
+    }
+}
+
+fn predict_batch<T: Float, O: Float>(
+    plan: &Plan,
+    rows: Rows<'_, T>,
+    request: &Request<'_>,
+    most_threads: usize,
+    out: &mut [O],
+) {
+    let n_threads = count_threads(plan, rows.len(), request, most_threads);
+    // A call from a destructor may find the thread's own memory gone.
+    let mut scratches = SCRATCHES.try_with(Cell::take).unwrap_or_default();
+    scratches.resize_with(n_threads.max(scratches.len()), Scratch::default);
+    let (own, lent) =
+        scratches[..n_threads].split_first_mut().expect("there is at least one thread");
+
+    let predict_from = |first: usize, out: &mut [O], scratch: &mut Scratch| {
+        let rows = rows.slice(first..first + out.len() / request.width());
+        plan.predict(
+            plan.engine(rows.len(), request),
+            rows,
+            &request.starting_at(first),
+            out,
+            scratch,
+        );
+    };
+    if lent.is_empty() {
+        // A few rows after the last whole block may suit another engine.
+        let first_odd = plan.whole_blocks(rows.len(), request);
+        let (blocks, odd) = out.split_at_mut(first_odd * request.width());
+        predict_from(0, blocks, own);
+        predict_from(first_odd, odd, own);
+    } else {
+        let piece_rows =
+            plan.piece_rows(rows.len().div_ceil(n_threads), PIECES_PER_THREAD, request);
+        let pieces = Mutex::new(out.chunks_mut(piece_rows * request.width()).enumerate());
+        let work = |scratch: &mut Scratch| {
+            while let Some((piece, out)) = pieces.lock().ok().and_then(|mut pieces| pieces.next()) {
+                predict_from(piece * piece_rows, out, scratch);
+            }
+        };
+        std::thread::scope(|scope| {
+            for scratch in lent {
+                // If no thread can be had, the others do its share.
+                _ = std::thread::Builder::new().spawn_scoped(scope, || work(scratch));
+            }
+            work(own);
+        });
+    }
+    _ = SCRATCHES.try_with(|slot| slot.set(scratches));
+}
+
+fn count_threads(plan: &Plan, n_rows: usize, request: &Request<'_>, most_threads: usize) -> usize {
+    let by_work = (plan.nanoseconds(n_rows, request) / NANOSECONDS_PER_THREAD) as usize;
+    let useful = by_work.min(n_rows.div_ceil(Plan::BLOCK_ROWS));
+    match most_threads {
+        _ if useful <= 1 => 1,
+        // Asked each time, because affinity and quota can change.
+        0 => useful.min(std::thread::available_parallelism().map_or(1, NonZero::get)),
+        _ => useful.min(most_threads),
+    }
+}
