@@ -23,14 +23,14 @@ fn main() {
         normals::<f32>(&mut criterion, "float32", len);
         normals::<f64>(&mut criterion, "float64", len);
     }
-    for (rows, columns) in [(32, 32), (1000, 1000), (250_000, 4)] {
+    for (rows, columns) in [(32, 32), (1000, 1000), (250_000, 4), (4000, 4000)] {
         for percent in [1, 50] {
             nonzero(&mut criterion, "bool", true, [rows, columns], percent);
             nonzero(&mut criterion, "float32", 1.0_f32, [rows, columns], percent);
         }
     }
-    for side in [32, 1000] {
-        for percent in [1, 10, 50] {
+    for side in [32, 1000, 4000] {
+        for percent in [1, 50] {
             sparse_to_dense(&mut criterion, side, percent);
         }
     }

@@ -3,7 +3,8 @@
 pub use arbolet_core::random::*;
 
 use crate::InstructionSet;
-use crate::tensor::{AnyTensor, filled};
+use crate::buffer::zeroed;
+use crate::tensor::AnyTensor;
 
 /// Fills `out` with the generator's next normals.
 pub fn fill_normal<T: Real>(
@@ -32,7 +33,7 @@ pub fn normals<T: Real>(
     stddev: T,
     len: usize,
 ) -> Result<Vec<T>, Error> {
-    let mut values = filled(T::default(), len)?;
+    let mut values = zeroed(len)?;
     fill_normal(generator, mean, stddev, &mut values)?;
     Ok(values)
 }

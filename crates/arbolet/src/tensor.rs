@@ -7,6 +7,7 @@ use std::ops::Deref;
 pub use arbolet_core::tensor::*;
 
 use crate::InstructionSet;
+use crate::buffer::{filled, zeroed};
 
 /// The coordinates of the nonzero elements, as a `[z, rank]` tensor, like `numpy.argwhere`.
 pub fn nonzero<'a>(tensor: impl Into<AnyTensor<'a, &'a [u8]>>) -> Result<Tensor<Vec<i64>>, Error> {
@@ -24,7 +25,7 @@ pub fn nonzero_tuple<'a>(tensor: impl Into<AnyTensor<'a, &'a [u8]>>) -> Result<I
 
 fn find_nonzero(tensor: AnyTensor<&[u8]>, form: IndexForm) -> Result<(usize, Vec<i64>), Error> {
     let nonzero = Nonzero::new(InstructionSet::active().level(), tensor)?;
-    let mut indices = filled(0, nonzero.indices_len())?;
+    let mut indices = zeroed(nonzero.indices_len())?;
     nonzero.write(form, &mut indices)?;
     Ok((nonzero.count(), indices))
 }
@@ -82,18 +83,10 @@ pub fn string_split<T: Text + Default>(
     options: SplitOptions,
 ) -> Result<Tokens<T>, Error> {
     let split = Split::new(InstructionSet::active().level(), strings, options)?;
-    let mut indices = filled(0, split.indices_len())?;
+    let mut indices = zeroed(split.indices_len())?;
     let mut values = filled(T::default(), split.count())?;
     split.write(&mut indices, &mut values)?;
     Ok(Tokens { indices, values, dense_shape: split.dense_shape().to_vec() })
-}
-
-/// Like `vec![value; len]`, but a length that came from a user's shape cannot abort the process.
-pub(crate) fn filled<T: Clone>(value: T, len: usize) -> Result<Vec<T>, Error> {
-    let mut values = Vec::new();
-    values.try_reserve_exact(len).map_err(|_| Error::OutOfMemory { needed: len })?;
-    values.resize(len, value);
-    Ok(values)
 }
 
 #[cfg(doctest)]

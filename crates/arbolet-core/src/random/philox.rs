@@ -187,7 +187,7 @@ where
 }
 
 /// `f32` or `f64`.
-pub trait Real: Copy + Default + Into<f64> + sealed::Fill {}
+pub trait Real: Copy + Default + FromBytes + Into<f64> + sealed::Fill {}
 
 mod sealed {
     use super::{Level, Philox};

@@ -1,0 +1,37 @@
+//! Allocates results. A length that came from a user's shape gives an error, never an abort.
+
+use arbolet_core::tensor::Error;
+use zerocopy::FromZeros;
+
+/// Like `vec![value; len]`.
+pub(crate) fn filled<T: Clone>(value: T, len: usize) -> Result<Vec<T>, Error> {
+    let mut values = Vec::new();
+    values.try_reserve_exact(len).map_err(|_| Error::OutOfMemory { needed: len })?;
+    prefer_huge_pages(values.spare_capacity_mut());
+    values.resize(len, value);
+    Ok(values)
+}
+
+/// Like `vec![0; len]`, which need not write to fresh pages.
+pub(crate) fn zeroed<T: FromZeros>(len: usize) -> Result<Vec<T>, Error> {
+    let mut values = T::new_vec_zeroed(len).map_err(|_| Error::OutOfMemory { needed: len })?;
+    prefer_huge_pages(&mut values);
+    Ok(values)
+}
+
+/// Faulting a large result in by small pages takes several times longer than computing it.
+#[cfg(target_os = "linux")]
+fn prefer_huge_pages<T>(buffer: &mut [T]) {
+    const HUGE_PAGE: usize = 2 << 20;
+    let start = buffer.as_mut_ptr().cast::<u8>();
+    let skip = start.align_offset(HUGE_PAGE);
+    let len = size_of_val(buffer).saturating_sub(skip) / HUGE_PAGE * HUGE_PAGE;
+    if len > 0 {
+        // SAFETY: the range lies within `buffer`, and this advice changes none of its bytes. It is
+        // only a hint, so a refusal does not matter.
+        unsafe { libc::madvise(start.add(skip).cast(), len, libc::MADV_HUGEPAGE) };
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn prefer_huge_pages<T>(_: &mut [T]) {}
