@@ -1,9 +1,28 @@
-//! Writes a file whole or not at all.
+//! Reads a model's file up to a limit, and writes a file whole or not at all.
 
 use std::fs::File;
+use std::io::Read;
 use std::path::Path;
 
 use crate::{Error, Result};
+
+const MAX_MODEL_GIB: u64 = 4;
+
+pub(crate) fn read_model(path: &Path) -> Result<Vec<u8>> {
+    let limit = MAX_MODEL_GIB << 30;
+    let (file, mut bytes) = (File::open(path)?, Vec::new());
+    // A pipe has no length until it is read.
+    let length = file.metadata()?.len();
+    if length <= limit {
+        bytes.try_reserve_exact(length as usize).map_err(std::io::Error::from)?;
+        file.take(limit + 1).read_to_end(&mut bytes)?;
+    }
+    if length.max(bytes.len() as u64) > limit {
+        let cause = format!("the file is larger than a model's limit of {MAX_MODEL_GIB} GiB");
+        return Err(Error::unsupported(cause));
+    }
+    Ok(bytes)
+}
 
 /// Lets `write` fill a temporary file, which then takes the place of `path`.
 ///

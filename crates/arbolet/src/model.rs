@@ -19,7 +19,7 @@ impl Model {
     /// Loads a trainer's file or an `.arb` file. The format is found from the content.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        let load = || Self::from_bytes(std::fs::read(path)?);
+        let load = || Self::from_bytes(crate::file::read_model(path)?);
         load().map_err(|error| error.at(path.display()))
     }
 

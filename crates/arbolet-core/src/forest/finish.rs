@@ -63,7 +63,11 @@ impl<'a> Forest<'a> {
             if !self.has(Flags::INTERCEPT_LAST) {
                 continue;
             }
-            if request.trees.start == 0 {
+            let adds_intercept = match self.has(Flags::REPLACEABLE_INTERCEPT) {
+                true => request.base_margin.is_none(),
+                false => request.trees.start == 0,
+            };
+            if adds_intercept {
                 let intercept = self.intercept(margin);
                 sums.iter_mut().for_each(|sum| *sum += intercept);
             }

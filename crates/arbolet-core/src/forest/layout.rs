@@ -202,8 +202,10 @@ impl Flags {
     pub const INTERCEPT_LAST: u32 = 1 << 6;
     /// The divisors apply to final outputs and classes, but not to margins.
     pub const UNDIVIDED_MARGINS: u32 = 1 << 7;
+    /// A base margin takes the place of an intercept that is added last.
+    pub const REPLACEABLE_INTERCEPT: u32 = 1 << 8;
     /// Every flag of this version.
-    pub const ALL: u32 = (1 << 8) - 1;
+    pub const ALL: u32 = (1 << 9) - 1;
 }
 
 /// The low bits of [`SplitRecord::feature`].

@@ -263,7 +263,11 @@ impl Writer<'_> {
             (Flags::SYMMETRIC, flat.symmetric),
             (Flags::ABSENT_IS_ZERO, ensemble.absent == Absent::Zero),
             (Flags::TRUNCATE_NEGATIVE_CATEGORIES, ensemble.truncate_negative_categories),
-            (Flags::INTERCEPT_LAST, ensemble.intercept_order == InterceptOrder::Last),
+            (Flags::INTERCEPT_LAST, ensemble.intercept_order != InterceptOrder::First),
+            (
+                Flags::REPLACEABLE_INTERCEPT,
+                ensemble.intercept_order == InterceptOrder::LastReplaceable,
+            ),
             (
                 Flags::UNDIVIDED_MARGINS,
                 ensemble.averaging.as_ref().is_some_and(|a| a.undivided_margins),

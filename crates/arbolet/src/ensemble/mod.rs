@@ -92,6 +92,8 @@ pub enum InterceptOrder {
     First,
     /// It is added to the finished sum, if the first iteration is used. A base margin follows it.
     Last,
+    /// It is added to the finished sum. A base margin takes its place.
+    LastReplaceable,
 }
 
 /// How sums become means.

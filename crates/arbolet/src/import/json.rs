@@ -7,12 +7,19 @@ use serde::Deserialize;
 use crate::{Error, Result};
 
 /// CatBoost nests each level of a tree.
-const MAX_DEPTH: usize = 128;
+pub(super) const MAX_DEPTH: usize = 128;
 
 pub(super) fn read<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T> {
-    let mut reader = reader(bytes);
-    let value = T::deserialize(&mut reader).map_err(|error| explain(&error, bytes))?;
-    reader.finish().map_err(|error| explain(&error, bytes))?;
+    let mut json = reader(bytes);
+    let value = T::deserialize(&mut json).map_err(|error| {
+        // Some errors have no position. Tracking the keys is slow, so it waits for one of those.
+        let tracked = || serde_path_to_error::deserialize::<_, T>(&mut reader(bytes)).err();
+        match error.index().is_none().then(tracked).flatten() {
+            Some(tracked) => explain(&error, bytes).at(tracked.path().to_string().escape_debug()),
+            None => explain(&error, bytes),
+        }
+    })?;
+    json.finish().map_err(|error| explain(&error, bytes))?;
     Ok(value)
 }
 

@@ -52,7 +52,15 @@ fn check_engines<T: Float>(
         for engine in Engine::ALL {
             let mut out = vec![-1.0; expected.len()];
             plan.predict(engine, rows, &request, &mut out, scratch);
-            assert_same(&out, &expected, format_args!("{engine:?} on {instructions:?}, {:?} of {:?} rows", options.output, T::PRECISION));
+            assert_same(
+                &out,
+                &expected,
+                format_args!(
+                    "{engine:?} on {instructions:?}, {:?} of {:?} rows",
+                    options.output,
+                    T::PRECISION
+                ),
+            );
         }
     }
 }

@@ -1,12 +1,13 @@
 //! LightGBM's text format: a header, a block for each tree, and notes on the training.
 
+mod categories;
 mod objective;
 mod text;
 mod tree;
 
-use self::text::{Block, Lines};
+use self::text::{Block, Line, Lines};
 use super::{check_length, check_outputs, in_iterations, quoted};
-use crate::ensemble::{Averaging, Ensemble, InterceptOrder, Shape, Tree};
+use crate::ensemble::{Averaging, Ensemble, InterceptOrder, Leaf, LeafValue, Node, Shape, Tree};
 use crate::{Absent, Error, Precision, Result};
 
 /// LightGBM reads a value of this magnitude or less as zero.
@@ -49,6 +50,16 @@ pub(super) fn import(bytes: &[u8]) -> Result<Ensemble> {
         (ensemble.link, ensemble.class_link) = objective::links(field)?;
         ensemble.metadata.objective = String::from_utf8_lossy(field.value).into_owned();
     }
+    let notes = lines.notes()?;
+    if version == "v2" && ensemble.averaging.is_some() {
+        link_early_forest(&mut ensemble, notes.has_parameters)?;
+    }
+    if let Some(Line { text, number }) = notes.pandas_categorical {
+        let infos = header.field("feature_infos")?.words();
+        check_length("feature_infos", infos.clone().count(), n_features)?;
+        categories::place(text, infos, &mut ensemble.metadata)
+            .map_err(|error| error.at(format_args!("`pandas_categorical` on line {number}")))?;
+    }
     ensemble.metadata.trainer = "LightGBM".into();
     ensemble.metadata.trainer_version = version.into();
     ensemble.metadata.feature_names = feature_names(&header, n_features)?;
@@ -58,7 +69,7 @@ pub(super) fn import(bytes: &[u8]) -> Result<Ensemble> {
 fn version(header: &Block<'_>) -> Result<&'static str> {
     let Some(found) = header.optional("version") else {
         return Err(Error::unsupported(
-            "the header has no `version`; if LightGBM 2.0 wrote the file, load and save it with a \
+            "the header has no `version`; if an early LightGBM 2.0 wrote the file, load and save it with a \
              later release",
         ));
     };
@@ -66,6 +77,25 @@ fn version(header: &Block<'_>) -> Result<&'static str> {
         let found = quoted(found.value);
         Error::unsupported(format!("format version {found} is unknown; Arbolet reads v2 to v4"))
     })
+}
+
+/// Up to 2.2.2 a random forest averages final outputs, and from 2.2.3 margins. Both write `v2`,
+/// but only 2.2 lists its parameters, and only a margin can be negative.
+fn link_early_forest(ensemble: &mut Ensemble, has_parameters: bool) -> Result<()> {
+    let is_negative = |node: &Node| matches!(node, Node::Leaf(Leaf { value: LeafValue::Scalar(value), .. }) if *value < 0.0);
+    let has_negative_leaf = |tree: &Tree| matches!(&tree.shape, Shape::Branching(nodes) if nodes.iter().any(is_negative));
+    if !has_parameters {
+        ensemble.class_link.drain(..ensemble.link.len().min(ensemble.class_link.len()));
+        ensemble.link.clear();
+    } else if !ensemble.link.is_empty()
+        && !ensemble.iterations.iter().flatten().any(has_negative_leaf)
+    {
+        return Err(Error::unsupported(
+            "LightGBM 2.2.3 changed what a random forest's leaves mean, and this file does not \
+             tell which release wrote it; train with a later one",
+        ));
+    }
+    Ok(())
 }
 
 /// The names, unless they are those that LightGBM makes up.

@@ -71,6 +71,32 @@ impl<'a> Lines<'a> {
     pub fn skip_tree_title(&mut self) -> bool {
         self.next().is_some_and(|line| line.text.starts_with(b"Tree="))
     }
+
+    /// Reads what follows the trees.
+    pub fn notes(self) -> Result<Notes<'a>> {
+        let (mut notes, mut are_parameters_open) = (Notes::default(), false);
+        for line in self {
+            if let Some(text) = line.text.strip_prefix(b"pandas_categorical:") {
+                notes.pandas_categorical = Some(Line { text, ..line });
+            }
+            match line.text {
+                b"parameters:" => (notes.has_parameters, are_parameters_open) = (true, true),
+                b"end of parameters" => are_parameters_open = false,
+                _ => {}
+            }
+        }
+        // The trees are whole, but the categories' names would be lost unnoticed.
+        if are_parameters_open {
+            return Err(Error::invalid_model("the file is cut off in its list of parameters"));
+        }
+        Ok(notes)
+    }
+}
+
+#[derive(Default)]
+pub struct Notes<'a> {
+    pub has_parameters: bool,
+    pub pandas_categorical: Option<Line<'a>>,
 }
 
 /// The header, or one tree.
@@ -101,7 +127,7 @@ pub struct Field<'a> {
 }
 
 impl<'a> Field<'a> {
-    pub fn words(self) -> impl Iterator<Item = &'a [u8]> {
+    pub fn words(self) -> impl Iterator<Item = &'a [u8]> + Clone {
         self.value.split(|&byte| byte == b' ').filter(|word| !word.is_empty())
     }
 

@@ -1,7 +1,7 @@
 //! The binary format that XGBoost wrote up to 3.0: C structs, little-endian, one after another.
 
 use zerocopy::little_endian::{F32, I32, U32, U64};
-use zerocopy::{FromBytes, Immutable, KnownLayout};
+use zerocopy::{FromBytes, Immutable, Unaligned};
 
 use super::document::{
     Attributes, Booster, Document, Learner, LearnerParam, Named, Trees, TreesParam,
@@ -10,9 +10,12 @@ use super::linear_booster;
 use super::release::{Release, UNKNOWN_PATCH};
 use super::scalar::{BaseScore, Count, Single};
 use super::tree::{Tree, numeric_node};
+use crate::import::cursor::Cursor;
 use crate::{Error, Result};
 
-#[derive(FromBytes, Immutable, KnownLayout)]
+const MAGIC: &[u8] = b"binf";
+
+#[derive(FromBytes)]
 #[repr(C)]
 struct LearnerHeader {
     base_score: F32,
@@ -26,7 +29,7 @@ struct LearnerHeader {
     _reserved: [U32; 26],
 }
 
-#[derive(FromBytes, Immutable, KnownLayout)]
+#[derive(FromBytes)]
 #[repr(C)]
 struct BoosterHeader {
     num_trees: U32,
@@ -35,7 +38,7 @@ struct BoosterHeader {
     _reserved: [U32; 38],
 }
 
-#[derive(FromBytes, Immutable, KnownLayout)]
+#[derive(FromBytes)]
 #[repr(C)]
 struct TreeHeader {
     num_roots: U32,
@@ -47,7 +50,7 @@ struct TreeHeader {
     _reserved: [U32; 31],
 }
 
-#[derive(FromBytes, Immutable, KnownLayout)]
+#[derive(FromBytes, Immutable, Unaligned)]
 #[repr(C)]
 struct NodeRecord {
     _parent: I32,
@@ -61,21 +64,17 @@ type NodeStatistics = [U32; 4];
 
 /// The format has no dependable magic number, so this looks for the objective's name.
 pub fn is_binary(bytes: &[u8]) -> bool {
-    let mut reader = Reader::new(bytes);
-    let name = reader.one::<LearnerHeader>().and_then(|_| reader.counted::<u8>());
-    bytes.starts_with(b"binf")
-        || name.is_ok_and(|name| name.contains(&b':') && name.iter().all(u8::is_ascii_graphic))
+    let is_name = |name: &str| name.contains(':') && name.bytes().all(|b| b.is_ascii_graphic());
+    bytes.starts_with(MAGIC) || header(bytes).is_ok_and(|(_, _, objective)| is_name(&objective))
 }
 
 pub fn read(bytes: &[u8]) -> Result<Document> {
-    let mut reader = Reader::new(bytes);
-    let header: &LearnerHeader = reader.one()?;
+    let (mut file, header, objective) = header(bytes)?;
     let release = Release(header.major.get(), header.minor.get(), UNKNOWN_PATCH);
-    let objective = Named { name: reader.text()? };
-    let gradient_booster = reader.booster(release)?;
+    let gradient_booster = booster(&mut file, release)?;
     let has_attributes = header.has_attributes != 0;
     let learner = Learner {
-        attributes: if has_attributes { reader.attributes()? } else { Attributes::default() },
+        attributes: if has_attributes { attributes(&mut file)? } else { Attributes::default() },
         feature_names: Vec::new(),
         gradient_booster,
         learner_model_param: LearnerParam {
@@ -84,98 +83,75 @@ pub fn read(bytes: &[u8]) -> Result<Document> {
             num_feature: count(header.num_feature),
             num_target: count(header.num_target),
         },
-        objective,
+        objective: Named { name: objective },
     };
     Ok(Document { learner: Some(learner), version: Some(release), snapshot: None })
 }
 
+/// Reads up to the objective's name.
+fn header(bytes: &[u8]) -> Result<(Cursor<'_>, LearnerHeader, String)> {
+    let mut file = Cursor::new(bytes);
+    if bytes.starts_with(MAGIC) {
+        file.value::<U32>("the magic number")?;
+    }
+    let (header, objective) = (file.value("the header")?, text(&mut file, "the objective")?);
+    Ok((file, header, objective))
+}
+
+fn booster(file: &mut Cursor<'_>, release: Release) -> Result<Booster> {
+    let name = text(file, "the booster's name")?;
+    if name == "gblinear" {
+        return Err(linear_booster());
+    }
+    let header: BoosterHeader = file.value("the booster's header")?;
+    let num_trees = count(header.num_trees);
+    let tree = |id| tree(file, id).map_err(|error| error.at(format_args!("tree {id}")));
+    let trees = (0..num_trees.0).map(tree).collect::<Result<_>>()?;
+    let outputs: &[U32] = file.values(header.num_trees.into(), "the list of the trees' outputs")?;
+    let num_parallel_tree = (release >= Release(1, 6, 0)).then(|| count(header.num_parallel_tree));
+    let weights: &[F32] =
+        if name == "dart" && num_trees.0 > 0 { file.array("the list of weights")? } else { &[] };
+    let model = Trees {
+        trees,
+        tree_info: outputs.iter().map(|output| output.get()).collect(),
+        gbtree_model_param: Some(TreesParam { num_trees, num_parallel_tree }),
+        weight_drop: Some(weights.iter().map(|weight| Single(weight.get())).collect()),
+        ..Trees::default()
+    };
+    Ok(Booster { name, model: Some(model), gbtree: None, weight_drop: None })
+}
+
+fn tree(file: &mut Cursor<'_>, id: usize) -> Result<Tree> {
+    let header: TreeHeader = file.value("its header")?;
+    if header.num_roots > 1 || header.size_leaf_vector > 1 {
+        return Err(Error::unsupported("it has several roots, or vectors in binary form"));
+    }
+    let records: &[NodeRecord] = file.values(header.num_nodes.into(), "the list of nodes")?;
+    file.values::<NodeStatistics>(header.num_nodes.into(), "the list of statistics")?;
+    let nodes = records.iter().enumerate().map(|(index, record)| {
+        let (children, feature) = (record.children.map(I32::get), record.feature.get());
+        numeric_node(index, children, feature << 1 >> 1, feature >> 31 == 1, record.value.get())
+    });
+    Ok(Tree { id, nodes: nodes.collect() })
+}
+
+fn attributes(file: &mut Cursor<'_>) -> Result<Attributes> {
+    let mut attributes = Attributes::default();
+    for _ in 0..file.value::<U64>("the number of attributes")?.get() {
+        let (key, value) = (text(file, "an attribute")?, text(file, "an attribute")?);
+        match key.as_str() {
+            "best_iteration" => attributes.best_iteration = Some(value.try_into()?),
+            "scikit_learn" => attributes.scikit_learn = Some(value),
+            _ => {}
+        }
+    }
+    Ok(attributes)
+}
+
+fn text(file: &mut Cursor<'_>, what: &str) -> Result<String> {
+    Ok(String::from_utf8_lossy(file.array(what)?).into_owned())
+}
+
 fn count(field: U32) -> Count {
     Count(field.get() as usize)
-}
-
-struct Reader<'a> {
-    rest: &'a [u8],
-    file_length: usize,
-}
-
-impl<'a> Reader<'a> {
-    fn new(bytes: &'a [u8]) -> Self {
-        Self { rest: bytes.strip_prefix(b"binf").unwrap_or(bytes), file_length: bytes.len() }
-    }
-
-    fn many<T: FromBytes + Immutable>(&mut self, count: usize) -> Result<&'a [T]> {
-        let Ok((items, rest)) = <[T]>::ref_from_prefix_with_elems(self.rest, count) else {
-            let offset = self.file_length - self.rest.len();
-            return Err(Error::invalid_model(format!(
-                "the file is cut off or corrupt: the part at byte {offset} runs past its end"
-            )));
-        };
-        self.rest = rest;
-        Ok(items)
-    }
-
-    fn one<T: FromBytes + Immutable>(&mut self) -> Result<&'a T> {
-        Ok(&self.many(1)?[0])
-    }
-
-    fn counted<T: FromBytes + Immutable>(&mut self) -> Result<&'a [T]> {
-        let count = self.one::<U64>()?.get();
-        self.many(count.try_into().unwrap_or(usize::MAX))
-    }
-
-    fn text(&mut self) -> Result<String> {
-        Ok(String::from_utf8_lossy(self.counted()?).into_owned())
-    }
-
-    fn booster(&mut self, release: Release) -> Result<Booster> {
-        let name = self.text()?;
-        if name == "gblinear" {
-            return Err(linear_booster());
-        }
-        let header: &BoosterHeader = self.one()?;
-        let num_trees = count(header.num_trees);
-        let tree = |id| self.tree(id).map_err(|error| error.at(format_args!("tree {id}")));
-        let model = Trees {
-            trees: (0..num_trees.0).map(tree).collect::<Result<_>>()?,
-            tree_info: self.many::<U32>(num_trees.0)?.iter().map(|group| group.get()).collect(),
-            gbtree_model_param: Some(TreesParam {
-                num_trees,
-                num_parallel_tree: (release >= Release(1, 6, 0))
-                    .then(|| count(header.num_parallel_tree)),
-            }),
-            ..Trees::default()
-        };
-        let mut weight_drop = None;
-        if name == "dart" && num_trees.0 > 0 {
-            weight_drop = Some(self.counted::<F32>()?.iter().map(|w| Single(w.get())).collect());
-        }
-        Ok(Booster { name, model: Some(model), gbtree: None, weight_drop })
-    }
-
-    fn tree(&mut self, id: usize) -> Result<Tree> {
-        let header: &TreeHeader = self.one()?;
-        if header.num_roots > 1 || header.size_leaf_vector > 1 {
-            return Err(Error::unsupported("it has several roots, or vectors in binary form"));
-        }
-        let records: &[NodeRecord] = self.many(count(header.num_nodes).0)?;
-        self.many::<NodeStatistics>(records.len())?;
-        let nodes = records.iter().enumerate().map(|(index, record)| {
-            let (children, feature) = (record.children.map(I32::get), record.feature.get());
-            numeric_node(index, children, feature << 1 >> 1, feature >> 31 == 1, record.value.get())
-        });
-        Ok(Tree { id, nodes: nodes.collect() })
-    }
-
-    fn attributes(&mut self) -> Result<Attributes> {
-        let mut attributes = Attributes::default();
-        for _ in 0..self.one::<U64>()?.get() {
-            let (key, value) = (self.text()?, self.text()?);
-            match key.as_str() {
-                "best_iteration" => attributes.best_iteration = Some(value.try_into()?),
-                "scikit_learn" => attributes.scikit_learn = Some(value),
-                _ => {}
-            }
-        }
-        Ok(attributes)
-    }
 }

@@ -2,11 +2,12 @@
 
 use serde::Deserialize;
 
+use super::categories::Encoder;
 use super::release::Release;
 use super::scalar::{BaseScore, Count, Single};
 use super::tree::Tree;
 use crate::import::json;
-use crate::{Error, Result};
+use crate::{Error, Label, Result};
 
 #[derive(Deserialize)]
 pub struct Document {
@@ -62,6 +63,7 @@ impl Attributes {
 #[derive(Deserialize)]
 pub struct Wrapper {
     _estimator_type: Option<String>,
+    pub classes_: Option<Vec<Label>>,
     pub missing: Option<f64>,
     pub num_parallel_tree: Option<usize>,
 }
@@ -100,6 +102,7 @@ pub struct Booster {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Trees {
+    pub cats: Encoder,
     pub gbtree_model_param: Option<TreesParam>,
     pub iteration_indptr: Option<Vec<usize>>,
     pub tree_info: Vec<u32>,

@@ -1,6 +1,7 @@
 //! XGBoost. Its three containers are read into one [`Document`], which this file interprets.
 
 mod binary;
+mod categories;
 mod document;
 mod objective;
 mod release;
@@ -12,12 +13,10 @@ pub(super) use self::binary::is_binary;
 use self::document::{Booster, Document, Learner, Trees, Wrapper};
 use self::objective::Objective;
 use self::release::Release;
+use super::budget::Budget;
 use super::{check_length, check_outputs, contains, in_iterations, json, quoted};
 use crate::ensemble::{Ensemble, InterceptOrder, LinkOp, Shape, Tree};
 use crate::{Error, Precision, Result};
-
-/// Trainers' files nest 8 deep.
-const MAX_DEPTH: usize = 64;
 
 pub(super) fn is_json(bytes: &[u8]) -> bool {
     bytes.trim_ascii_start().starts_with(b"{") && contains(bytes, "\"learner\"")
@@ -30,17 +29,17 @@ pub(super) fn is_ubjson(bytes: &[u8]) -> bool {
 pub(super) fn import_json(bytes: &[u8]) -> Result<Ensemble> {
     let document: Document = json::read(bytes)?;
     document.release().check_keys(&mut json::reader(bytes))?;
-    interpret(document)
+    interpret(document, bytes)
 }
 
 pub(super) fn import_ubjson(bytes: &[u8]) -> Result<Ensemble> {
     let document: Document = ubjson::from_slice(bytes)?;
     document.release().check_keys(&mut ubjson::Reader::new(bytes))?;
-    interpret(document)
+    interpret(document, bytes)
 }
 
 pub(super) fn import_binary(bytes: &[u8]) -> Result<Ensemble> {
-    interpret(binary::read(bytes)?)
+    interpret(binary::read(bytes)?, bytes)
 }
 
 fn linear_booster() -> Error {
@@ -49,11 +48,15 @@ fn linear_booster() -> Error {
     )
 }
 
-fn interpret(document: Document) -> Result<Ensemble> {
+fn interpret(document: Document, file: &[u8]) -> Result<Ensemble> {
     let release = document.release();
     let Learner { attributes, feature_names, gradient_booster, learner_model_param, objective } =
         document.into_learner()?;
-    let trees = weighted_trees(gradient_booster)?;
+    let is_dart = gradient_booster.name == "dart";
+    let mut model = weighted_trees(gradient_booster)?;
+    if release.sends_unknown_categories_to_default() {
+        tree::send_unknown_categories_to_default(&mut model.trees, &Budget::for_file(file))?;
+    }
     let wrapper = attributes.wrapper()?;
 
     let shape = learner_model_param;
@@ -61,9 +64,10 @@ fn interpret(document: Document) -> Result<Ensemble> {
     let known = Objective::named(&objective.name, release)?;
     let intercepts = known.intercepts(shape.base_score.0, n_outputs)?;
     let mut ensemble = Ensemble::new(shape.num_feature.0, intercepts, Precision::F32);
-    ensemble.iterations = iterations(trees, n_outputs, release, wrapper.as_ref())?;
-    if release.adds_intercept_last(false) {
-        ensemble.intercept_order = InterceptOrder::Last;
+    ensemble.metadata.categories = model.cats.categories(release);
+    ensemble.iterations = iterations(model, n_outputs, wrapper.as_ref())?;
+    if release.adds_intercept_last(is_dart) {
+        ensemble.intercept_order = InterceptOrder::LastReplaceable;
     }
     ensemble.truncate_negative_categories = release.truncates_negative_categories();
     ensemble.link = known.link;
@@ -77,6 +81,7 @@ fn interpret(document: Document) -> Result<Ensemble> {
         if wrapper.is_classifier() && ensemble.class_link.is_empty() {
             ensemble.class_link = [&ensemble.link[..], &[LinkOp::Above(0.5).into()]].concat();
         }
+        ensemble.metadata.class_labels = wrapper.classes_.unwrap_or_default();
     }
 
     if !feature_names.is_empty() {
@@ -124,16 +129,8 @@ fn weighted_trees(booster: Booster) -> Result<Trees> {
     Ok(model)
 }
 
-fn iterations(
-    mut model: Trees,
-    n_outputs: usize,
-    release: Release,
-    wrapper: Option<&Wrapper>,
-) -> Result<Vec<Vec<Tree>>> {
-    if release.sends_unknown_categories_to_default() {
-        tree::send_unknown_categories_to_default(&mut model.trees)?;
-    }
-    let trees = model.trees.into_iter().zip(model.tree_info).map(|(tree, margin)| Tree {
+fn iterations(model: Trees, n_outputs: usize, wrapper: Option<&Wrapper>) -> Result<Vec<Vec<Tree>>> {
+    let mut trees = model.trees.into_iter().zip(model.tree_info).map(|(tree, margin)| Tree {
         margin: margin as usize,
         shape: Shape::Branching(tree.nodes),
     });
@@ -145,7 +142,6 @@ fn iterations(
     if starts.first() != Some(&0) || starts.last() != Some(&trees.len()) || !starts.is_sorted() {
         return Err(Error::invalid_model("`iteration_indptr` does not match the trees"));
     }
-    let mut trees = trees;
     Ok(starts
         .array_windows()
         .map(|[start, end]| trees.by_ref().take(end - start).collect())

@@ -21,6 +21,7 @@ enum BaseScore {
     Probability,
     ClampedProbability,
     Positive,
+    AboveMinusOne,
     Expectiles,
 }
 
@@ -36,6 +37,7 @@ impl Objective {
             "reg:squarederror"
             | "reg:linear"
             | "reg:squaredlogerror"
+            | "reg:normal"
             | "reg:pseudohubererror"
             | "reg:absoluteerror"
             | "reg:quantileerror"
@@ -48,6 +50,7 @@ impl Objective {
             "count:poisson" | "reg:gamma" | "reg:tweedie" | "survival:cox" | "survival:aft" => {
                 (Positive, vec![Exp.into()])
             }
+            "reg:squaredlog1perror" => (AboveMinusOne, vec![Exp.into(), Shift(-1.0).into()]),
             "multi:softprob" => (Margin, vec![Softmax.into()]),
             "multi:softmax" => (Margin, vec![ArgMax.into()]),
             "reg:expectileerror" => {
@@ -82,6 +85,7 @@ impl Objective {
             BaseScore::Probability => logit(score),
             BaseScore::ClampedProbability => logit(score.clamp(EPSILON, 1.0 - EPSILON)),
             BaseScore::Positive => score.ln(),
+            BaseScore::AboveMinusOne => score.ln_1p(),
             BaseScore::Expectiles if output == 0 => score,
             BaseScore::Expectiles => inverse_softplus(score - scores[output - 1] - EPSILON),
         };

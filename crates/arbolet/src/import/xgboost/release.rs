@@ -16,7 +16,7 @@ pub struct Release(pub u32, pub u32, pub u32);
 /// The patch number of a binary file, which does not store one. It stands for the last patch.
 pub const UNKNOWN_PATCH: u32 = u32::MAX;
 
-const NEWEST_TESTED: Release = Release(3, 4, UNKNOWN_PATCH);
+const NEWEST_TESTED: Release = Release(3, 5, UNKNOWN_PATCH);
 
 /// Keys that tested releases write and that no prediction depends on.
 const HARMLESS_KEYS: &[&str] = &[
@@ -30,7 +30,7 @@ const HARMLESS_KEYS: &[&str] = &[
     "parents",
     "sorted_idx",
     "sum_hessian",
-    "cats",
+    "type",
     // The objectives' training settings.
     "aft_loss_param",
     "expectile_loss_param",
@@ -68,6 +68,10 @@ impl Release {
 
     pub fn clamps_base_probability(self) -> bool {
         self >= Self(3, 2, 0)
+    }
+
+    pub fn garbles_category_names(self) -> bool {
+        self < Self(3, 4, 0)
     }
 
     pub fn sorts_quantiles(self) -> bool {

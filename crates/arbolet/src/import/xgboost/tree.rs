@@ -4,6 +4,7 @@ use serde::Deserialize;
 
 use super::scalar::{Count, Flag, Single};
 use crate::ensemble::{Leaf, LeafValue, Node, Split, Test};
+use crate::import::budget::Budget;
 use crate::import::check_length;
 use crate::{Error, Result};
 
@@ -179,21 +180,13 @@ impl Tree {
 
 /// Makes negative codes, and those past the last 32-bit word of a split's set, follow missing
 /// values. Where those go right, only the other codes within the words go left.
-pub fn send_unknown_categories_to_default(trees: &mut [Tree]) -> Result<()> {
-    const MAX_CODES: usize = 1 << 26;
-    let mut n_codes = 0;
+pub fn send_unknown_categories_to_default(trees: &mut [Tree], budget: &Budget) -> Result<()> {
     for node in trees.iter_mut().flat_map(|tree| &mut tree.nodes) {
         let Node::Branch { split, yes, no } = node else { continue };
         let (Test::InSet(codes), true) = (&mut split.test, split.missing_passes) else { continue };
         codes.sort_unstable();
         let end = codes.last().map_or(0, |last| (last + 1).next_multiple_of(32));
-        n_codes += end as usize;
-        if n_codes > MAX_CODES {
-            let cause = format!(
-                "the category sets span more than {MAX_CODES} codes; save the model with XGBoost 1.7.3 or later"
-            );
-            return Err(Error::unsupported(cause));
-        }
+        budget.spend(end as usize)?;
         *codes = (0..end).filter(|code| codes.binary_search(code).is_err()).collect();
         swap_sides(split, yes, no);
     }

@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use serde::de::{self, Deserialize, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 
-use super::MAX_DEPTH;
+use crate::import::json::MAX_DEPTH;
 
 /// Reads a value that fills `bytes`.
 pub fn from_slice<'de, T: Deserialize<'de>>(bytes: &'de [u8]) -> crate::Result<T> {

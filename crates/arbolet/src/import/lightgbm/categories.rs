@@ -1,0 +1,147 @@
+//! Finds the feature that each list in `pandas_categorical` belongs to.
+//!
+//! The file has a list for each column of categories, in column order, but no column numbers.
+//! `feature_infos` gives the values that each feature took, which rules most placements out. Of
+//! the rest, those that give a list to the most categorical features count. An *ordered* column is
+//! a numeric feature, so several placements can remain. A list of text then prefers a feature that
+//! takes exactly its codes; were that wrong, the text in the true column would be refused. Any
+//! other list is left unplaced, since its numbers would be misread unnoticed.
+
+use crate::import::json;
+use crate::{Categories, CategoryNames, Label, Metadata, Result, UnplacedCategories, Unseen};
+
+/// The most pairs of a list and a feature that are weighed.
+const MAX_PAIRS: usize = 1 << 22;
+
+/// What `feature_infos` tells about a feature.
+#[derive(Clone, Copy)]
+struct Feature {
+    is_categorical: bool,
+    /// The length of the shortest list that has all its values as codes.
+    n_codes: f64,
+}
+
+impl Feature {
+    /// Reads `[least:greatest]`, `code:code:...` or `none`.
+    fn new(info: &[u8]) -> Self {
+        let info = str::from_utf8(info).unwrap_or_default();
+        let is_numeric = info.starts_with('[');
+        let values = info.trim_matches(['[', ']']).split(':').filter_map(|text| text.parse().ok());
+        let n_codes = values.map(|value: f64| {
+            if is_numeric && (value < 0.0 || value.fract() != 0.0) {
+                f64::INFINITY
+            } else {
+                value + 1.0
+            }
+        });
+        Self { is_categorical: !is_numeric && info != "none", n_codes: n_codes.fold(0.0, f64::max) }
+    }
+}
+
+/// What placement needs to know about a list.
+struct List {
+    length: usize,
+    is_text: bool,
+}
+
+impl List {
+    fn new(labels: &[Label]) -> Self {
+        let is_text =
+            |label: &Label| matches!(label, Label::Text(text) if Label::parse(text).is_none());
+        Self { length: labels.len(), is_text: labels.iter().all(is_text) }
+    }
+
+    fn score(&self, feature: Feature) -> f64 {
+        match self.length as f64 {
+            length if feature.n_codes > length => f64::NEG_INFINITY,
+            // More than all the preferences together.
+            _ if feature.is_categorical => MAX_PAIRS as f64,
+            length => f64::from(self.is_text && feature.n_codes == length),
+        }
+    }
+}
+
+pub fn place<'a>(
+    lists: &[u8],
+    infos: impl Iterator<Item = &'a [u8]>,
+    metadata: &mut Metadata,
+) -> Result<()> {
+    let Some(lists) = json::read::<Option<Vec<Vec<Label>>>>(lists)? else { return Ok(()) };
+    let features: Vec<_> = infos.map(Feature::new).collect();
+    let summaries: Vec<_> = lists.iter().map(|labels| List::new(labels)).collect();
+    let Some(candidates) = candidates(&summaries, &features) else {
+        let reason = "the file's lists of names cannot be matched to its features";
+        let categorical = (0..features.len()).filter(|&feature| features[feature].is_categorical);
+        metadata.categories.extend(categorical.map(|f| (f, Categories::Unreadable(reason.into()))));
+        return Ok(());
+    };
+    for (list, features) in lists.into_iter().zip(candidates) {
+        let names = CategoryNames::from_iter(list);
+        if let [feature] = features[..] {
+            metadata
+                .categories
+                .insert(feature, Categories::Listed { names, unseen: Unseen::Missing });
+        } else {
+            metadata.unplaced_categories.push(UnplacedCategories { features, names });
+        }
+    }
+    Ok(())
+}
+
+/// For each list, the features that it has in some best placement.
+fn candidates(lists: &[List], features: &[Feature]) -> Option<Vec<Vec<usize>>> {
+    // List `i` lies on feature `i + shift`, and shifts never fall from one list to the next.
+    let n_shifts = features.len().checked_sub(lists.len())? + 1;
+    let n_pairs = lists.len().checked_mul(n_shifts).filter(|&n_pairs| n_pairs <= MAX_PAIRS)?;
+    let feature = |pair: usize| pair / n_shifts + pair % n_shifts;
+    let score = |pair: usize| lists[pair / n_shifts].score(features[feature(pair)]);
+    let before = best_before((0..n_pairs).map(score), n_shifts);
+    let after = best_before((0..n_pairs).rev().map(score), n_shifts);
+    let total = |pair: usize| before[pair] + score(pair) + after[n_pairs - 1 - pair];
+    let best = (0..n_pairs).map(total).fold(0.0, f64::max);
+
+    let of_list = |first: usize| {
+        let pairs = (first..first + n_shifts).filter(|&pair| total(pair) == best);
+        Some(pairs.map(feature).collect::<Vec<_>>()).filter(|features| !features.is_empty())
+    };
+    (0..n_pairs).step_by(n_shifts).map(of_list).collect()
+}
+
+/// For each list and shift, the best score of the lists before it, at that shift or less.
+fn best_before(scores: impl Iterator<Item = f64>, n_shifts: usize) -> Vec<f64> {
+    let mut best = vec![0.0; n_shifts];
+    for (pair, score) in scores.enumerate() {
+        let at_less = if pair % n_shifts == 0 { f64::NEG_INFINITY } else { best[best.len() - 1] };
+        best.push(at_less.max(best[pair] + score));
+    }
+    best
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn placed(lengths: &[usize], infos: &str) -> Option<Vec<Vec<usize>>> {
+        let features: Vec<_> = infos.split(' ').map(|info| Feature::new(info.as_bytes())).collect();
+        let lists: Vec<_> = lengths.iter().map(|&length| List { length, is_text: false }).collect();
+        candidates(&lists, &features)
+    }
+
+    #[test]
+    fn categorical_features_take_the_lists() {
+        assert_eq!(placed(&[2, 3], "[0:1] -1:1:0 none 2:0:1").unwrap(), [[1], [3]]);
+        assert_eq!(placed(&[3], "-1:900:7 -1:2:0 [0:2]").unwrap(), [[1]]);
+    }
+
+    #[test]
+    fn an_ordered_column_is_placed_only_if_one_feature_fits() {
+        assert_eq!(placed(&[2, 3], "[0:1] 0:1 [0:2.5] [-1:2] [0:2] [0:3]").unwrap(), [[1], [4]]);
+        assert_eq!(placed(&[2, 3], "0:1 [0:1] [0:2]").unwrap(), [vec![0], vec![1, 2]]);
+    }
+
+    #[test]
+    fn lists_that_fit_nowhere_are_not_placed() {
+        assert_eq!(placed(&[2], "0:1:2 [0:9]"), None);
+        assert_eq!(placed(&[2, 2], "0:1"), None);
+    }
+}

@@ -1,0 +1,49 @@
+//! The names of a data frame's categories, which files keep from 3.1.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+use super::release::Release;
+use crate::{Categories, CategoryNames, Unseen};
+
+#[derive(Default, Deserialize)]
+pub struct Encoder {
+    /// One per feature, or none.
+    enc: Vec<Column>,
+}
+
+/// Integers, or the bytes of names end to end. A numeric feature has no values.
+#[derive(Deserialize)]
+struct Column {
+    offsets: Option<Vec<usize>>,
+    #[serde(alias = "utf8_bytes")]
+    values: Vec<i64>,
+}
+
+impl Encoder {
+    pub fn categories(&self, release: Release) -> BTreeMap<usize, Categories> {
+        let categories = |column: &Column| match column.names(release) {
+            Ok(names) => Categories::Listed { names, unseen: Unseen::Error },
+            Err(reason) => Categories::Unreadable(reason.into()),
+        };
+        let named = self.enc.iter().enumerate().filter(|(_, column)| !column.values.is_empty());
+        named.map(|(feature, column)| (feature, categories(column))).collect()
+    }
+}
+
+impl Column {
+    fn names(&self, release: Release) -> Result<CategoryNames, &'static str> {
+        const CORRUPT: &str = "the file's list of names is corrupt";
+        let Some(offsets) = &self.offsets else { return Ok(self.values.iter().copied().collect()) };
+        let bytes: Vec<u8> = self.values.iter().map(|&byte| byte as u8).collect();
+        if release.garbles_category_names() && !bytes.is_ascii() {
+            return Err(
+                "XGBoost before 3.4 garbles a list of names that are not all ASCII; train \
+                 with a later release, or pass the codes themselves",
+            );
+        }
+        let name = |&[start, end]: &[usize; 2]| str::from_utf8(bytes.get(start..end)?).ok();
+        offsets.array_windows().map(name).collect::<Option<_>>().ok_or(CORRUPT)
+    }
+}

@@ -1,0 +1,23 @@
+//! Holds the importers to the real trainers' answers, which `fixtures/` records.
+
+mod edited;
+mod harness;
+mod mutations;
+mod refusals;
+
+#[test]
+fn xgboost() {
+    harness::check_folders(&harness::fixture(""), "xgboost");
+}
+
+#[test]
+fn lightgbm() {
+    harness::check_folders(&harness::fixture(""), "lightgbm");
+}
+
+#[test]
+#[ignore = "the scripts in fixtures/scripts train its models and then run it"]
+fn drawn_settings() {
+    let root = std::env::var_os("ARBOLET_DRAWN").expect("ARBOLET_DRAWN names a folder");
+    harness::check_folders(root.as_ref(), "");
+}
