@@ -34,62 +34,50 @@
 #define ARBOLET_HOSTED
 #endif
 
-/**
- * How a call ended.
- */
+// How a call ended.
 enum arbolet_status
 #if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
   : int32_t
 #endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
  {
-  /**
-   * Success.
-   */
+  // Success.
   ARBOLET_STATUS_OK = 0,
-  /**
-   * A pointer that the call needs is NULL.
-   */
+  // A pointer that the call needs is NULL.
   ARBOLET_STATUS_NULL_POINTER = 1,
-  /**
-   * An argument is out of range, misaligned, or does not fit the others or the model.
-   */
+  // An argument is out of range, misaligned, or does not fit the others or the model.
   ARBOLET_STATUS_INVALID_ARGUMENT = 2,
-  /**
-   * An output has too little room.
-   */
+  // An output has too little room.
   ARBOLET_STATUS_BUFFER_TOO_SMALL = 3,
-  /**
-   * A size overflows.
-   */
+  // A size overflows.
   ARBOLET_STATUS_OVERFLOW = 4,
-  /**
-   * A shape disagrees with its data or with the model.
-   */
+  // A shape disagrees with its data or with the model.
   ARBOLET_STATUS_SHAPE_MISMATCH = 5,
-  /**
-   * A file or its folder does not exist.
-   */
+  // A file or its folder does not exist.
   ARBOLET_STATUS_FILE_NOT_FOUND = 6,
-  /**
-   * A file could not be read or written.
-   */
+  // A file could not be read or written.
   ARBOLET_STATUS_IO = 7,
-  /**
-   * A model is cut off, corrupt, or in no known format.
-   */
+  // A model is cut off, corrupt, or in no known format.
   ARBOLET_STATUS_INVALID_MODEL = 8,
-  /**
-   * A model is sound, but uses something that Arbolet cannot predict correctly.
-   */
+  // A model is sound, but uses something that Arbolet cannot predict correctly.
   ARBOLET_STATUS_UNSUPPORTED_MODEL = 9,
-  /**
-   * A column name or a category name does not fit the model.
-   */
+  // A column name or a category name does not fit the model.
   ARBOLET_STATUS_INVALID_NAME = 10,
-  /**
-   * A fault in Arbolet itself.
-   */
+  // A fault in Arbolet itself.
   ARBOLET_STATUS_INTERNAL = 11,
+  // The call does not take values of this type.
+  ARBOLET_STATUS_WRONG_TYPE = 12,
+  // A tensor has a shape but no data.
+  ARBOLET_STATUS_NO_DATA = 13,
+  // A sparse index is outside the shape.
+  ARBOLET_STATUS_INDEX_OUT_OF_RANGE = 14,
+  // Sparse indices that must ascend descend or repeat.
+  ARBOLET_STATUS_INDEX_OUT_OF_ORDER = 15,
+  // A standard deviation is negative or not finite.
+  ARBOLET_STATUS_INVALID_DEVIATION = 16,
+  // Every choice has zero weight or is masked.
+  ARBOLET_STATUS_ZERO_WEIGHTS = 17,
+  // A weight is NaN, infinite, negative, or below the cumulative weight before it.
+  ARBOLET_STATUS_INVALID_WEIGHT = 18,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -99,25 +87,17 @@ typedef int32_t arbolet_status;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
-/**
- * What a sparse row means by having no entry for a column.
- */
+// What a sparse row means by having no entry for a column.
 enum arbolet_absent
 #if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
   : int32_t
 #endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
  {
-  /**
-   * What it means to the model's trainer.
-   */
+  // What it means to the model's trainer.
   ARBOLET_ABSENT_DEFAULT = 0,
-  /**
-   * A missing value, as in XGBoost.
-   */
+  // A missing value, as in XGBoost.
   ARBOLET_ABSENT_MISSING = 1,
-  /**
-   * Zero, as in LightGBM.
-   */
+  // Zero, as in LightGBM.
   ARBOLET_ABSENT_ZERO = 2,
 };
 #ifndef __cplusplus
@@ -128,29 +108,57 @@ typedef int32_t arbolet_absent;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
-/**
- * Where the values of `arbolet_rows` are.
- */
+// How the coordinates of `count` elements are arranged.
+enum arbolet_index_form
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : int32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  // `[count, rank]`, a row for each element, as from `numpy.argwhere`.
+  ARBOLET_INDEX_FORM_ROWS = 0,
+  // `[rank, count]`, a part for each axis, as from `numpy.nonzero`.
+  ARBOLET_INDEX_FORM_TUPLE = 1,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum arbolet_index_form arbolet_index_form;
+#else
+typedef int32_t arbolet_index_form;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// The order in which a sparse tensor's entries may come.
+enum arbolet_index_order
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : int32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  // Row-major order with no repeats, as in TensorFlow.
+  ARBOLET_INDEX_ORDER_ASCENDING = 0,
+  // Any order, as in libnd4j. Of entries with one index, the last wins.
+  ARBOLET_INDEX_ORDER_LAST_WINS = 1,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum arbolet_index_order arbolet_index_order;
+#else
+typedef int32_t arbolet_index_order;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// Where the values of `arbolet_rows` are.
 enum arbolet_layout
 #if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
   : int32_t
 #endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
  {
-  /**
-   * One row after another, as C and NumPy store them.
-   */
+  // One row after another, as C and NumPy store them.
   ARBOLET_LAYOUT_BY_ROW = 0,
-  /**
-   * One column after another, as R, Fortran and data frames store them.
-   */
+  // One column after another, as R, Fortran and data frames store them.
   ARBOLET_LAYOUT_BY_COLUMN = 1,
-  /**
-   * Cell (row, column) is `values[row * row_stride + column * col_stride]`.
-   */
+  // Cell (row, column) is `values[row * row_stride + column * col_stride]`.
   ARBOLET_LAYOUT_STRIDED = 2,
-  /**
-   * Compressed sparse rows: row `i` has the entries from `offsets[i]` up to `offsets[i + 1]`.
-   */
+  // Compressed sparse rows: row `i` has the entries from `offsets[i]` up to `offsets[i + 1]`.
   ARBOLET_LAYOUT_CSR = 3,
 };
 #ifndef __cplusplus
@@ -161,33 +169,21 @@ typedef int32_t arbolet_layout;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
-/**
- * What to compute for each row.
- */
+// What to compute for each row.
 enum arbolet_output
 #if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
   : int32_t
 #endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
  {
-  /**
-   * What the trainer's own call predicts: the margins after the objective's link.
-   */
+  // What the trainer's own call predicts: the margins after the objective's link.
   ARBOLET_OUTPUT_FINAL = 0,
-  /**
-   * The raw scores.
-   */
+  // The raw scores.
   ARBOLET_OUTPUT_MARGINS = 1,
-  /**
-   * For each tree, the trainer's number for the leaf that the row reaches.
-   */
+  // For each tree, the trainer's number for the leaf that the row reaches.
   ARBOLET_OUTPUT_LEAVES = 2,
-  /**
-   * For each tree, the values of that leaf.
-   */
+  // For each tree, the values of that leaf.
   ARBOLET_OUTPUT_TREE_VALUES = 3,
-  /**
-   * The predicted class, as its position among the model's classes.
-   */
+  // The predicted class, as its position among the model's classes.
   ARBOLET_OUTPUT_CLASSES = 4,
 };
 #ifndef __cplusplus
@@ -198,22 +194,61 @@ typedef int32_t arbolet_output;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
-/**
- * The type of a buffer's values.
- */
+// What splits a string.
+enum arbolet_split_at
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : int32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  // Any one character that Python's `str.isspace` accepts.
+  ARBOLET_SPLIT_AT_WHITESPACE = 0,
+  // The separator. Matches are found from the left and do not overlap.
+  ARBOLET_SPLIT_AT_SUBSTRING = 1,
+  // Any one of the separator's characters.
+  ARBOLET_SPLIT_AT_ANY_OF = 2,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum arbolet_split_at arbolet_split_at;
+#else
+typedef int32_t arbolet_split_at;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// The type of a buffer's values.
 enum arbolet_type
 #if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
   : int32_t
 #endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
  {
-  /**
-   * `float`.
-   */
+  // `float`.
   ARBOLET_TYPE_F32 = 0,
-  /**
-   * `double`.
-   */
+  // `double`.
   ARBOLET_TYPE_F64 = 1,
+  // IEEE half precision.
+  ARBOLET_TYPE_F16 = 2,
+  // The upper half of a `float`.
+  ARBOLET_TYPE_BF16 = 3,
+  // One byte, true unless it is 0.
+  ARBOLET_TYPE_BOOL = 4,
+  // `int8_t`.
+  ARBOLET_TYPE_I8 = 5,
+  // `uint8_t`.
+  ARBOLET_TYPE_U8 = 6,
+  // `int16_t`.
+  ARBOLET_TYPE_I16 = 7,
+  // `uint16_t`.
+  ARBOLET_TYPE_U16 = 8,
+  // `int32_t`.
+  ARBOLET_TYPE_I32 = 9,
+  // `uint32_t`.
+  ARBOLET_TYPE_U32 = 10,
+  // `int64_t`.
+  ARBOLET_TYPE_I64 = 11,
+  // `uint64_t`.
+  ARBOLET_TYPE_U64 = 12,
+  // `arbolet_string`.
+  ARBOLET_TYPE_STRING = 13,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -224,162 +259,290 @@ typedef int32_t arbolet_type;
 #endif // __cplusplus
 
 #if defined(ARBOLET_HOSTED)
-/**
- * A model that is ready to predict.
- */
+// A model that is ready to predict.
 typedef struct arbolet_model arbolet_model;
+
+// A model's shape, defaults and origin. The model owns it, and later releases may lengthen it.
+typedef struct arbolet_model_info {
+  // The number of features that the model was trained on.
+  size_t n_features;
+  // The number of values in a row: the features, or the columns that you named.
+  size_t n_cols;
+  // The number of final outputs for a row.
+  size_t n_outputs;
+  // The number of margins for a row.
+  size_t n_margins;
+  // The number of trees.
+  size_t n_trees;
+  // The number of boosting iterations.
+  size_t n_iterations;
+  // How many iterations, from the first, predict unless the options give a range.
+  size_t default_iterations;
+  // The value that counts as missing besides NaN, or NaN.
+  double default_missing;
+  // An `arbolet_absent`: what an absent sparse entry means to the trainer.
+  int32_t default_absent;
+  // An `arbolet_type`: the precision at which features are compared.
+  int32_t threshold_type;
+  // An `arbolet_type`: the precision at which leaves are added and outputs computed.
+  int32_t sum_type;
+  // Whether the model gives `ARBOLET_OUTPUT_CLASSES`.
+  bool is_classifier;
+  // Whether rows must hold doubles, because a float would round the model's category codes.
+  bool needs_f64_rows;
+  // The library that trained the model, such as "XGBoost".
+  const char *trainer;
+  // Its release or format version, or "".
+  const char *trainer_version;
+  // The objective or loss, in the trainer's words.
+  const char *objective;
+  // The model as the content of an `.arb` file.
+  const void *arb;
+  // The number of bytes at `arb`.
+  size_t arb_len;
+} arbolet_model_info;
+
+// A list of names, which its model owns.
+typedef struct arbolet_names {
+  // The names.
+  const char *const *items;
+  // The number of names.
+  size_t len;
+} arbolet_names;
 #endif
 
-/**
- * How to predict. Zeros give what the trainer gives, and so does a NULL pointer to this.
- */
+// How to predict. Zeros give what the trainer gives, and so does a NULL pointer to this.
 typedef struct arbolet_predict_options {
-  /**
-   * `sizeof(arbolet_predict_options)`.
-   */
+  // `sizeof(arbolet_predict_options)`.
   size_t size;
-  /**
-   * The most threads to use. With 0 a large batch uses every core.
-   */
+  // The most threads to use. With 0 a large batch uses every core.
   size_t threads;
-  /**
-   * An `arbolet_output`.
-   */
+  // An `arbolet_output`.
   int32_t output;
-  /**
-   * An `arbolet_absent`.
-   */
+  // An `arbolet_absent`.
   int32_t absent;
-  /**
-   * The first boosting iteration to use, counted from 0.
-   */
+  // The first boosting iteration to use, counted from 0.
   size_t iteration_begin;
-  /**
-   * One past the last iteration to use, or 0 for the model's `default_iterations`.
-   */
+  // One past the last iteration to use, or 0 for the model's `default_iterations`.
   size_t iteration_end;
-  /**
-   * A start for each margin of each row, row after row, or NULL. It replaces an intercept that
-   * the trainer adds first (XGBoost), and is otherwise added to the margin.
-   */
+  // A start for each margin of each row, row after row, or NULL. It replaces an intercept that
+  // the trainer adds first (XGBoost), and is otherwise added to the margin.
   const double *base_margin;
-  /**
-   * The number of values at `base_margin`.
-   */
+  // The number of values at `base_margin`.
   size_t base_margin_len;
-  /**
-   * One value, such as -999, that counts as missing besides NaN, or NULL for the model's own.
-   */
+  // One value, such as -999, that counts as missing besides NaN, or NULL for the model's own.
   const double *missing;
 } arbolet_predict_options;
 
-/**
- * Rows in any layout. NaN is a missing value. Fields of other layouts are not read.
- */
+// Rows in any layout. NaN is a missing value. Fields of other layouts are not read.
 typedef struct arbolet_rows {
-  /**
-   * An `arbolet_layout`.
-   */
+  // An `arbolet_layout`.
   int32_t layout;
-  /**
-   * `ARBOLET_TYPE_F32` or `ARBOLET_TYPE_F64`.
-   */
+  // `ARBOLET_TYPE_F32` or `ARBOLET_TYPE_F64`.
   int32_t value_type;
-  /**
-   * The cells, or the entries of sparse rows.
-   */
+  // The cells, or the entries of sparse rows.
   const void *values;
-  /**
-   * The number of values at `values`.
-   */
+  // The number of values at `values`.
   size_t n_values;
-  /**
-   * The number of rows.
-   */
+  // The number of rows.
   size_t n_rows;
-  /**
-   * The number of columns.
-   */
+  // The number of columns.
   size_t n_cols;
-  /**
-   * Strided: the number of values from one row to the next.
-   */
+  // Strided: the number of values from one row to the next.
   size_t row_stride;
-  /**
-   * Strided: the number of values from one column to the next.
-   */
+  // Strided: the number of values from one column to the next.
   size_t col_stride;
-  /**
-   * CSR: `n_rows + 1` positions in `values`.
-   */
+  // CSR: `n_rows + 1` positions in `values`.
   const size_t *offsets;
-  /**
-   * CSR: the column of each value, in any order. Of two entries for a column, the last counts.
-   */
+  // CSR: the column of each value, in any order. Of two entries for a column, the last counts.
   const uint32_t *indices;
 } arbolet_rows;
+
+// .NET's seeded `System.Random`, from which ML-Agents' `Multinomial` draws. Copy it to save it.
+typedef struct arbolet_system_random {
+  // The last 55 draws.
+  int32_t slots[55];
+  // The slot that the next draw replaces.
+  uint32_t cursor;
+} arbolet_system_random;
+
+// Rows of logits to choose actions from.
+typedef struct arbolet_logits {
+  // The rows, each of which is every branch's logits end to end.
+  const float *values;
+  // The number of logits in all rows.
+  size_t n_values;
+  // The number of choices in each branch.
+  const size_t *branches;
+  // The number of branches.
+  size_t n_branches;
+  // For each logit, whether its action may be chosen, or NULL if all may.
+  const bool *allowed;
+  // The number of values at `allowed`.
+  size_t n_allowed;
+} arbolet_logits;
+
+// ML-Agents' `RandomNormal`. Copy it to save it.
+typedef struct arbolet_random_normal {
+  // The source of its draws.
+  struct arbolet_system_random uniform;
+  // The mean.
+  float mean;
+  // The standard deviation.
+  float stddev;
+  // The second value of the last pair until it is used, and then 0.
+  double spare;
+} arbolet_random_normal;
+
+// A view of a tensor with up to 16 dimensions.
+typedef struct arbolet_tensor {
+  // An `arbolet_type`.
+  int32_t value_type;
+  // The element that is lowest in memory. Only the calls that fill a tensor write here.
+  void *data;
+  // The number of elements from the lowest in memory to the highest.
+  size_t len;
+  // The size of each dimension.
+  const size_t *shape;
+  // The number of dimensions, which is 0 for a scalar.
+  size_t rank;
+  // The number of elements between neighbours along each dimension, or NULL for row-major order.
+  const ptrdiff_t *strides;
+} arbolet_tensor;
+
+// The fast, counter-based generator. Each value depends on these fields and on nothing else, so
+// set them to seed or to seek, and copy them to save. Each value adds one to the position.
+typedef struct arbolet_philox {
+  // The key.
+  uint64_t seed;
+  // Tells apart the users of one seed, such as agents.
+  uint64_t stream;
+  // The number of the next value.
+  uint64_t position;
+} arbolet_philox;
+
+// A view of a sparse tensor.
+typedef struct arbolet_sparse {
+  // An `arbolet_type`.
+  int32_t value_type;
+  // An `arbolet_index_order`.
+  int32_t order;
+  // A row of `rank` coordinates for each value.
+  const int64_t *indices;
+  // The number of coordinates at `indices`.
+  size_t n_indices;
+  // The value of each entry.
+  const void *values;
+  // The number of entries.
+  size_t n_values;
+  // The size of each dimension of the dense tensor.
+  const size_t *shape;
+  // The number of dimensions.
+  size_t rank;
+} arbolet_sparse;
+
+// Borrowed text, which need not end in a zero byte.
+typedef struct arbolet_string {
+  // Its bytes.
+  const char *data;
+  // The number of bytes.
+  size_t len;
+} arbolet_string;
+
+// How to split. Zeros give Python's `str.split()`, and so does a NULL pointer to this.
+typedef struct arbolet_split_options {
+  // `sizeof(arbolet_split_options)`.
+  size_t size;
+  // An `arbolet_split_at`.
+  int32_t split_at;
+  // Not 0 if empty tokens stay. One that is dropped does not count as a split.
+  int32_t keep_empty;
+  // 1 to 256 bytes, or none when splitting at white space.
+  struct arbolet_string separator;
+  // The most splits of one string, whose rest is then its last token, or NULL for no limit.
+  const size_t *max_splits;
+} arbolet_split_options;
 
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
 
-/**
- * The library's version, such as "0.1.0".
- */
+// The library's version, such as "0.1.0".
 const char *arbolet_version(void);
 
 #if defined(ARBOLET_HOSTED)
-/**
- * One line on the place and the cause of this thread's latest failure, or "". It is valid until
- * the thread's next failure.
- */
+// One line on the place and the cause of this thread's latest failure, or "". It is valid until
+// the thread's next failure.
 const char *arbolet_last_error(void);
-#endif
 
-#if defined(ARBOLET_HOSTED)
-/**
- * Loads a trainer's file or an `.arb` file. The format is found from the content.
- */
+// Gives the model's facts.
+arbolet_status arbolet_model_get_info(const struct arbolet_model *model,
+                                      const struct arbolet_model_info **info);
+
+// The vector instructions in use: "avx512", "avx2", "sse2", "neon", "simd128" or "scalar".
+// Results never depend on them.
+const char *arbolet_instruction_set(void);
+
+// Loads a trainer's file or an `.arb` file. The format is found from the content.
 arbolet_status arbolet_model_load(const char *path, struct arbolet_model **model);
-#endif
 
-#if defined(ARBOLET_HOSTED)
-/**
- * Loads the content of such a file from the `len` bytes at `bytes`.
- */
+// Loads the content of such a file from the `len` bytes at `bytes`.
 arbolet_status arbolet_model_from_bytes(const void *bytes,
                                         size_t len,
                                         struct arbolet_model **model);
-#endif
 
-#if defined(ARBOLET_HOSTED)
-/**
- * Writes the model as an `.arb` file, whole or not at all.
- */
+// Gives a model whose dense rows have the named columns, in that order. It shares its trees with
+// `source`, and either may be freed first.
+//
+// An exact match wins. Failing that, letter case and padding are ignored, and a space equals an
+// underscore. A column that is no feature is ignored, and a feature with no column is an error.
+// A model without feature names takes the columns in order, and needs one for each feature.
+arbolet_status arbolet_model_with_columns(const struct arbolet_model *source,
+                                          const char *const *names,
+                                          size_t n_names,
+                                          struct arbolet_model **model);
+
+// Writes the model as an `.arb` file, whole or not at all.
 arbolet_status arbolet_model_save(const struct arbolet_model *model, const char *path);
-#endif
 
-#if defined(ARBOLET_HOSTED)
-/**
- * Frees a model that no call is using. NULL is ignored.
- */
+// Frees a model that no call is using. NULL is ignored.
 void arbolet_model_free(struct arbolet_model *model);
-#endif
 
-#if defined(ARBOLET_HOSTED)
-/**
- * Gives the number of results that each row has under `options`.
- */
+// Gives the name of each feature, or none if the model was trained without names.
+arbolet_status arbolet_model_feature_names(const struct arbolet_model *model,
+                                           struct arbolet_names *names);
+
+// Gives the label of each position of `ARBOLET_OUTPUT_CLASSES`, or none if the trainer kept none.
+arbolet_status arbolet_model_class_labels(const struct arbolet_model *model,
+                                          struct arbolet_names *names);
+
+// Gives a column's categories in the order of their codes, or none if the model lists none.
+arbolet_status arbolet_model_category_names(const struct arbolet_model *model,
+                                            size_t column,
+                                            struct arbolet_names *names);
+
+// Tells whether a column's values must go through `arbolet_model_category_code`, even those that
+// look like numbers.
+arbolet_status arbolet_model_takes_names(const struct arbolet_model *model,
+                                         size_t column,
+                                         bool *takes_names);
+
+// Gives the value that a row holds for the category `name` in `column`.
+//
+// An unseen name does what it does in the trainer: it is an error (XGBoost), gives NaN (LightGBM)
+// or is hashed like any other (CatBoost). A column that the model ignores gives NaN.
+arbolet_status arbolet_model_category_code(const struct arbolet_model *model,
+                                           size_t column,
+                                           const char *name,
+                                           double *code);
+
+// Gives the number of results that each row has under `options`.
 arbolet_status arbolet_model_output_width(const struct arbolet_model *model,
                                           const struct arbolet_predict_options *options,
                                           size_t *width);
-#endif
 
-#if defined(ARBOLET_HOSTED)
-/**
- * Predicts `n_rows` rows of `n_cols` values, which are stored one after another, into the start
- * of `out`, row after row. NaN is a missing value.
- */
+// Predicts `n_rows` rows of `n_cols` values, which are stored one after another, into the start
+// of `out`, row after row. NaN is a missing value.
 arbolet_status arbolet_predict_f32(const struct arbolet_model *model,
                                    const float *rows,
                                    size_t n_rows,
@@ -387,12 +550,8 @@ arbolet_status arbolet_predict_f32(const struct arbolet_model *model,
                                    const struct arbolet_predict_options *options,
                                    float *out,
                                    size_t out_len);
-#endif
 
-#if defined(ARBOLET_HOSTED)
-/**
- * `arbolet_predict_f32` with doubles.
- */
+// `arbolet_predict_f32` with doubles.
 arbolet_status arbolet_predict_f64(const struct arbolet_model *model,
                                    const double *rows,
                                    size_t n_rows,
@@ -400,24 +559,16 @@ arbolet_status arbolet_predict_f64(const struct arbolet_model *model,
                                    const struct arbolet_predict_options *options,
                                    double *out,
                                    size_t out_len);
-#endif
 
-#if defined(ARBOLET_HOSTED)
-/**
- * Predicts rows of any layout and either type into floats. Results are computed at the model's
- * precision and converted once.
- */
+// Predicts rows of any layout and either type into floats. Results are computed at the model's
+// precision and converted once.
 arbolet_status arbolet_predict_rows_f32(const struct arbolet_model *model,
                                         const struct arbolet_rows *rows,
                                         const struct arbolet_predict_options *options,
                                         float *out,
                                         size_t out_len);
-#endif
 
-#if defined(ARBOLET_HOSTED)
-/**
- * `arbolet_predict_rows_f32` into doubles.
- */
+// `arbolet_predict_rows_f32` into doubles.
 arbolet_status arbolet_predict_rows_f64(const struct arbolet_model *model,
                                         const struct arbolet_rows *rows,
                                         const struct arbolet_predict_options *options,
@@ -425,10 +576,120 @@ arbolet_status arbolet_predict_rows_f64(const struct arbolet_model *model,
                                         size_t out_len);
 #endif
 
-/**
- * A few fixed words for an `arbolet_status`.
- */
+// Starts the stream of `new Random(seed)`, which is also that of `new Multinomial(seed)`.
+arbolet_status arbolet_system_random_seed(struct arbolet_system_random *generator, int32_t seed);
+
+// `Next()`: from 0 to 2^31 - 2.
+arbolet_status arbolet_system_random_next(struct arbolet_system_random *generator, int32_t *value);
+
+// `NextDouble()`: at least 0 and below 1.
+arbolet_status arbolet_system_random_next_double(struct arbolet_system_random *generator,
+                                                 double *value);
+
+// `Multinomial.Sample`: chooses an index from `len` cumulative weights, which need not end at 1.
+arbolet_status arbolet_system_random_sample(struct arbolet_system_random *generator,
+                                            const float *cumulative,
+                                            size_t len,
+                                            size_t *choice);
+
+// Chooses an action in each branch of each row, as ML-Agents does.
+arbolet_status arbolet_system_random_sample_logits(struct arbolet_system_random *generator,
+                                                   const struct arbolet_logits *logits,
+                                                   size_t *actions,
+                                                   size_t actions_len);
+
+// Starts the stream of `new RandomNormal(seed, mean, stddev)`.
+arbolet_status arbolet_random_normal_seed(struct arbolet_random_normal *generator,
+                                          int32_t seed,
+                                          float mean,
+                                          float stddev);
+
+// `NextDouble()`.
+arbolet_status arbolet_random_normal_next(struct arbolet_random_normal *generator, double *value);
+
+// `FillTensorWithRandomNormal`: fills a tensor of floats or doubles in row-major order.
+arbolet_status arbolet_random_normal_fill_tensor(struct arbolet_random_normal *generator,
+                                                 const struct arbolet_tensor *tensor);
+
+// Writes the next `len` normals.
+arbolet_status arbolet_philox_normals_f32(struct arbolet_philox *generator,
+                                          float mean,
+                                          float stddev,
+                                          float *out,
+                                          size_t len);
+
+// `arbolet_philox_normals_f32` with doubles, which are a sequence of their own.
+arbolet_status arbolet_philox_normals_f64(struct arbolet_philox *generator,
+                                          double mean,
+                                          double stddev,
+                                          double *out,
+                                          size_t len);
+
+// Fills a tensor of floats or doubles with the next normals, in row-major order.
+arbolet_status arbolet_philox_fill_tensor(struct arbolet_philox *generator,
+                                          double mean,
+                                          double stddev,
+                                          const struct arbolet_tensor *tensor);
+
+// Writes the next `len` uniform words.
+arbolet_status arbolet_philox_words(struct arbolet_philox *generator, uint32_t *out, size_t len);
+
+// Chooses an index from `len` cumulative weights, which need not end at 1.
+arbolet_status arbolet_philox_sample(struct arbolet_philox *generator,
+                                     const float *cumulative,
+                                     size_t len,
+                                     size_t *choice);
+
+// Chooses an action in each branch of each row.
+arbolet_status arbolet_philox_sample_logits(struct arbolet_philox *generator,
+                                            const struct arbolet_logits *logits,
+                                            size_t *actions,
+                                            size_t actions_len);
+
+// A few fixed words for an `arbolet_status`.
 const char *arbolet_status_text(int32_t status);
+
+// Gives the number of elements in a tensor of this shape.
+arbolet_status arbolet_shape_len(const size_t *shape, size_t rank, size_t *len);
+
+// Tells whether any dimension is 0. A scalar is not empty. Only the shape is read.
+arbolet_status arbolet_is_empty(const struct arbolet_tensor *tensor, bool *is_empty);
+
+// Counts the nonzero elements. NaN and subnormals are nonzero, and -0.0 is not.
+arbolet_status arbolet_nonzero_count(const struct arbolet_tensor *tensor, size_t *count);
+
+// Counts them and writes their `count * rank` coordinates, in row-major order of the elements.
+// `form` is an `arbolet_index_form`.
+arbolet_status arbolet_nonzero(const struct arbolet_tensor *tensor,
+                               int32_t form,
+                               int64_t *indices,
+                               size_t indices_len,
+                               size_t *count);
+
+// Writes the dense tensor in row-major order. Where there is no entry it writes the one value at
+// `default_value`, or nothing if that is NULL. `arbolet_shape_len` gives the room that it needs.
+arbolet_status arbolet_sparse_to_dense(const struct arbolet_sparse *sparse,
+                                       const void *default_value,
+                                       void *dense,
+                                       size_t dense_len);
+
+// Counts the tokens of a tensor of strings, and writes `rank + 1` sizes to `dense_shape`: the
+// tensor's own, and then the most tokens in one string.
+arbolet_status arbolet_string_split_count(const struct arbolet_tensor *strings,
+                                          const struct arbolet_split_options *options,
+                                          size_t *n_tokens,
+                                          size_t *dense_shape);
+
+// Does the same, and writes each token, which borrows from its string, and a row of its `rank + 1`
+// coordinates. The results are the parts of an `arbolet_sparse`.
+arbolet_status arbolet_string_split(const struct arbolet_tensor *strings,
+                                    const struct arbolet_split_options *options,
+                                    int64_t *indices,
+                                    size_t indices_len,
+                                    struct arbolet_string *tokens,
+                                    size_t tokens_len,
+                                    size_t *n_tokens,
+                                    size_t *dense_shape);
 
 #ifdef __cplusplus
 }  // extern "C"

@@ -22,14 +22,19 @@ pub(crate) unsafe fn reference<'a, T>(pointer: *const T, name: &str) -> Result<&
     Ok(unsafe { &*pointer })
 }
 
+#[inline(always)]
+pub(crate) unsafe fn reference_mut<'a, T>(pointer: *mut T, name: &str) -> Result<&'a mut T> {
+    check(pointer, 1, name)?;
+    Ok(unsafe { &mut *pointer })
+}
+
 /// A place for a result, which the caller need not have initialised.
 #[inline(always)]
 pub(crate) unsafe fn output<'a, T>(
     pointer: *mut T,
     name: &str,
 ) -> Result<&'a mut core::mem::MaybeUninit<T>> {
-    check(pointer, 1, name)?;
-    Ok(unsafe { &mut *pointer.cast() })
+    unsafe { reference_mut(pointer.cast(), name) }
 }
 
 #[inline(always)]
@@ -68,16 +73,47 @@ pub(crate) trait Enum: Copy + 'static {
     }
 }
 
-/// The type of a buffer's values.
-#[repr(i32)]
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum arbolet_type {
-    /// `float`.
-    F32 = 0,
-    /// `double`.
-    F64 = 1,
+/// The value at `pointer`, unless that is null.
+#[inline(always)]
+pub(crate) unsafe fn optional<T: Copy>(pointer: *const T, name: &str) -> Result<Option<T>> {
+    if pointer.is_null() {
+        Ok(None)
+    } else {
+        unsafe { reference(pointer, name) }.copied().map(Some)
+    }
 }
 
-impl Enum for arbolet_type {
-    const ALL: &[Self] = &[Self::F32, Self::F64];
+/// An options struct, which starts with its size, unless `pointer` is null.
+#[inline(always)]
+pub(crate) unsafe fn options<'a, T>(pointer: *const T) -> Result<Option<&'a T>> {
+    if pointer.is_null() {
+        return Ok(None);
+    }
+    check(pointer, 1, "options")?;
+    let size = unsafe { *pointer.cast::<usize>() };
+    if size != size_of::<T>() {
+        unsafe { check_newer(pointer.cast(), size, size_of::<T>()) }?;
+    }
+    Ok(Some(unsafe { &*pointer }))
+}
+
+/// Accepts the options of a later release if they ask for nothing that this one lacks.
+#[cold]
+unsafe fn check_newer(options: *const u8, size: usize, known: usize) -> Result {
+    /// No release will have options this large, so a larger size was never set.
+    const MAX_SIZE: usize = 1024;
+    if !(known..=MAX_SIZE).contains(&size) {
+        let cause = format_args!("`size` is {size}, but the options have {known} bytes");
+        return Err(Status::InvalidArgument.because(cause));
+    }
+    let unknown = unsafe { slice(options.add(known), size - known, "options") }?;
+    if unknown.iter().any(|&byte| byte != 0) {
+        return Err(Status::InvalidArgument.because("an option needs a newer Arbolet"));
+    }
+    Ok(())
+}
+
+pub(crate) fn utf8<'a>(bytes: &'a [u8], name: &str) -> Result<&'a str> {
+    let text = core::str::from_utf8(bytes);
+    text.map_err(|_| Status::InvalidArgument.because(format_args!("`{name}` is not UTF-8")))
 }

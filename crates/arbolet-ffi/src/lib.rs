@@ -15,13 +15,26 @@ mod argument;
 #[cfg(feature = "std")]
 mod hosted;
 mod options;
+mod random;
 mod rows;
 mod status;
+mod tensor;
+mod value;
 
 use core::ffi::c_char;
+
+use arbolet_core::simd::Level;
 
 /// The library's version, such as "0.1.0".
 #[unsafe(no_mangle)]
 pub extern "C" fn arbolet_version() -> *const c_char {
     concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast()
+}
+
+/// The vector instructions to use. Firmware cannot detect any.
+fn level() -> Level {
+    #[cfg(feature = "std")]
+    return arbolet::InstructionSet::active().level();
+    #[cfg(not(feature = "std"))]
+    Level::baseline()
 }

@@ -2,8 +2,8 @@
 
 use arbolet_core::forest::{Absent, Forest, Options, Output};
 
-use crate::argument::{Enum, reference, slice};
-use crate::status::{Result, arbolet_status as Status};
+use crate::argument::{self, Enum, slice};
+use crate::status::Result;
 
 /// What to compute for each row.
 #[repr(i32)]
@@ -67,22 +67,14 @@ pub struct arbolet_predict_options {
 }
 
 impl arbolet_predict_options {
-    /// No release will have options this large, so a larger `size` was never set.
-    const MAX_SIZE: usize = 1024;
-
     #[inline(always)]
     pub(crate) unsafe fn read<'a>(
         options: *const Self,
         forest: &Forest<'_>,
     ) -> Result<Options<'a>> {
-        if options.is_null() {
+        let Some(options) = unsafe { argument::options(options) }? else {
             return Ok(Options::default());
-        }
-        let size = *unsafe { reference(options.cast::<usize>(), "options") }?;
-        if size != size_of::<Self>() {
-            unsafe { Self::check_newer(options, size) }?;
-        }
-        let options = unsafe { &*options };
+        };
         let base_margin =
             unsafe { slice(options.base_margin, options.base_margin_len, "base_margin") }?;
         Ok(Options {
@@ -104,23 +96,8 @@ impl arbolet_predict_options {
                 arbolet_absent::Missing => Some(Absent::Missing),
                 arbolet_absent::Zero => Some(Absent::Zero),
             },
-            missing: unsafe { options.missing.as_ref() }.copied(),
+            missing: unsafe { argument::optional(options.missing, "missing") }?,
             threads: options.threads,
         })
-    }
-
-    /// Accepts the options of a later release if they ask for nothing that this one lacks.
-    #[cold]
-    unsafe fn check_newer(options: *const Self, size: usize) -> Result {
-        let known = size_of::<Self>();
-        if !(known..=Self::MAX_SIZE).contains(&size) {
-            let cause = format_args!("`size` is {size}, but the options have {known} bytes");
-            return Err(Status::InvalidArgument.because(cause));
-        }
-        let unknown = unsafe { slice(options.add(1).cast::<u8>(), size - known, "options") }?;
-        if unknown.iter().any(|&byte| byte != 0) {
-            return Err(Status::InvalidArgument.because("an option needs a newer Arbolet"));
-        }
-        Ok(())
     }
 }

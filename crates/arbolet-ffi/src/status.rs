@@ -4,6 +4,7 @@ use core::ffi::c_char;
 use core::fmt::Display;
 
 use arbolet_core::forest::InputError;
+use arbolet_core::{random, tensor};
 
 /// How a call ended.
 #[repr(i32)]
@@ -33,6 +34,20 @@ pub enum arbolet_status {
     InvalidName = 10,
     /// A fault in Arbolet itself.
     Internal = 11,
+    /// The call does not take values of this type.
+    WrongType = 12,
+    /// A tensor has a shape but no data.
+    NoData = 13,
+    /// A sparse index is outside the shape.
+    IndexOutOfRange = 14,
+    /// Sparse indices that must ascend descend or repeat.
+    IndexOutOfOrder = 15,
+    /// A standard deviation is negative or not finite.
+    InvalidDeviation = 16,
+    /// Every choice has zero weight or is masked.
+    ZeroWeights = 17,
+    /// A weight is NaN, infinite, negative, or below the cumulative weight before it.
+    InvalidWeight = 18,
 }
 
 const TEXTS: &[&core::ffi::CStr] = &[
@@ -48,6 +63,13 @@ const TEXTS: &[&core::ffi::CStr] = &[
     c"unsupported model",
     c"invalid name",
     c"internal error",
+    c"wrong type",
+    c"tensor without data",
+    c"index out of range",
+    c"index out of order",
+    c"invalid standard deviation",
+    c"all weights are zero",
+    c"invalid weight",
 ];
 
 /// A few fixed words for an `arbolet_status`.
@@ -81,14 +103,45 @@ impl arbolet_status {
             _ => Self::InvalidArgument,
         }
     }
-}
 
-impl From<InputError> for Failure {
-    #[cold]
-    fn from(error: InputError) -> Self {
-        arbolet_status::of_input(error).because(error)
+    fn of_tensor(error: tensor::Error) -> Self {
+        use tensor::Error;
+        match error {
+            Error::ShapeOverflow => Self::Overflow,
+            Error::NoData => Self::NoData,
+            Error::ShapeMismatch { .. } | Error::IndexCount { .. } => Self::ShapeMismatch,
+            Error::BufferTooSmall { .. } => Self::BufferTooSmall,
+            Error::IndexOutOfRange { .. } => Self::IndexOutOfRange,
+            Error::IndexOutOfOrder { .. } | Error::IndexRepeated { .. } => Self::IndexOutOfOrder,
+            _ => Self::InvalidArgument,
+        }
+    }
+
+    fn of_random(error: random::Error) -> Self {
+        use random::Error;
+        match error {
+            Error::Tensor(error) => Self::of_tensor(error),
+            Error::NotFloat(_) => Self::WrongType,
+            Error::InvalidDeviation => Self::InvalidDeviation,
+            Error::ZeroWeights { .. } => Self::ZeroWeights,
+            Error::NanWeight { .. } | Error::InvalidWeight { .. } => Self::InvalidWeight,
+            Error::BranchMismatch { .. } | Error::MaskMismatch { .. } => Self::ShapeMismatch,
+            _ => Self::InvalidArgument,
+        }
     }
 }
+
+macro_rules! failures {
+    ($($error:ty => $status:ident),+) => {
+        $(impl From<$error> for Failure {
+            #[cold]
+            fn from(error: $error) -> Self {
+                arbolet_status::$status(error).because(error)
+            }
+        })+
+    };
+}
+failures!(InputError => of_input, tensor::Error => of_tensor, random::Error => of_random);
 
 /// Runs the body of a C call.
 #[inline(always)]

@@ -44,6 +44,23 @@ impl InstructionSet {
         }
     }
 
+    /// Like [`name`](Self::name), but says what the baseline is: `sse2`, `neon`, `simd128` or
+    /// `scalar`.
+    pub fn exact_name(self) -> &'static str {
+        match self.0 {
+            #[cfg(target_arch = "x86_64")]
+            _ if self.name() == "baseline" => "sse2",
+            #[cfg(target_arch = "x86_64")]
+            _ => self.name(),
+            #[cfg(target_arch = "aarch64")]
+            Level::Neon(_) => "neon",
+            #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+            Level::WasmSimd128(_) => "simd128",
+            #[cfg(not(target_arch = "x86_64"))]
+            _ => "scalar",
+        }
+    }
+
     /// The token that the core's kernels take.
     pub fn level(self) -> Level {
         self.0

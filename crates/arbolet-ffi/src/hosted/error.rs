@@ -5,6 +5,7 @@ use std::ffi::c_char;
 use std::fmt::Display;
 use std::io;
 use std::panic::{self, AssertUnwindSafe};
+use std::sync::Once;
 
 use arbolet::{Error, ErrorKind};
 
@@ -25,6 +26,12 @@ pub extern "C" fn arbolet_last_error() -> *const c_char {
 pub(crate) fn keep(message: &dyn Display) {
     // This fails only in a thread that is ending.
     _ = MESSAGE.try_with(|kept| kept.replace(Text::new(message)));
+}
+
+/// Keeps a panic from printing. The hook belongs to this library's own copy of `std`.
+pub(super) fn silence_panics() {
+    static ONCE: Once = Once::new();
+    ONCE.call_once(|| panic::set_hook(Box::new(|_| {})));
 }
 
 #[inline(always)]

@@ -3,10 +3,11 @@
 use arbolet::{Float, Rows};
 
 use super::model::arbolet_model;
-use crate::argument::{Enum, arbolet_type, output, reference, slice_mut};
+use crate::argument::{Enum, output, reference, slice_mut};
 use crate::options::arbolet_predict_options;
 use crate::rows::{arbolet_rows, by_row};
 use crate::status::{Result, arbolet_status, guard};
+use crate::value::arbolet_type;
 
 #[inline(always)]
 unsafe fn predict<T: Float, O: Float>(
@@ -16,7 +17,11 @@ unsafe fn predict<T: Float, O: Float>(
     out: *mut O,
     out_len: usize,
 ) -> Result {
-    let model = &unsafe { reference(model, "model") }?.model;
+    let arbolet_model { model, columns, .. } = unsafe { reference(model, "model") }?;
+    let rows = match columns {
+        None => rows,
+        Some(columns) => columns.select(rows)?,
+    };
     let options = unsafe { arbolet_predict_options::read(options, model.forest()) }?;
     Ok(model.predict_into(rows, &options, unsafe { slice_mut(out, out_len, "out") }?)?)
 }
@@ -33,6 +38,7 @@ unsafe fn predict_rows<O: Float>(
         match arbolet_type::from_c(rows.value_type, "value_type")? {
             arbolet_type::F32 => predict(model, rows.read::<f32>()?, options, out, out_len),
             arbolet_type::F64 => predict(model, rows.read::<f64>()?, options, out, out_len),
+            _ => Err(arbolet_status::WrongType.because("rows must hold floats or doubles")),
         }
     })
 }

@@ -4,8 +4,8 @@ use std::ffi::{CStr, c_char};
 use std::fmt::Display;
 use std::path::Path;
 
-use crate::argument::reference;
-use crate::status::{Result, arbolet_status as Status};
+use crate::argument::{reference, utf8};
+use crate::status::Result;
 
 /// Text for C to read. Unlike a `CString` it can be made from anything, and stays in place.
 pub(super) struct Text(String);
@@ -24,10 +24,8 @@ unsafe fn c_str<'a>(text: *const c_char, name: &str) -> Result<&'a CStr> {
     unsafe { reference(text, name).map(|_| CStr::from_ptr(text)) }
 }
 
-#[cfg_attr(unix, expect(dead_code))]
 pub(super) unsafe fn string<'a>(text: *const c_char, name: &str) -> Result<&'a str> {
-    let text = unsafe { c_str(text, name) }?.to_str();
-    text.map_err(|_| Status::InvalidArgument.because(format_args!("`{name}` is not UTF-8")))
+    utf8(unsafe { c_str(text, name) }?.to_bytes(), name)
 }
 
 /// On Unix a path is any bytes.
