@@ -26,17 +26,26 @@ pub(crate) fn read_model(path: &Path) -> Result<Vec<u8>> {
 
 /// Lets `write` fill a temporary file, which then takes the place of `path`.
 ///
-/// After a failure, `path` is as it was.
+/// After a failure, `path` is as it was. A link to the file, and its permissions, stay. A device
+/// or a pipe, which cannot be replaced, is written directly.
 pub fn write_atomically<E: From<Error>>(
     path: &Path,
     write: impl FnOnce(&mut File) -> Result<(), E>,
 ) -> Result<(), E> {
     let located = |error: std::io::Error| Error::from(error).at(path.display());
+    let existing = path.metadata().ok();
+    if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
+        return write(&mut File::options().write(true).open(path).map_err(located)?);
+    }
+    let path = &path.canonicalize().unwrap_or_else(|_| path.into());
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
     // `File::create_new` gives the usual permissions, where `tempfile` would make the file private.
     let mut temporary = tempfile::Builder::new()
         .make_in(folder.unwrap_or(Path::new(".")), |path| File::create_new(path))
         .map_err(located)?;
+    if let Some(existing) = existing {
+        temporary.as_file().set_permissions(existing.permissions()).map_err(located)?;
+    }
     write(temporary.as_file_mut())?;
     temporary.as_file().sync_all().map_err(located)?;
     temporary.persist(path).map_err(|failure| located(failure.error))?;
