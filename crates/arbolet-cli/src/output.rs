@@ -4,6 +4,7 @@ use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use same_file::Handle;
 
 /// Lets `write` print to standard output.
 pub fn print(write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
@@ -21,9 +22,6 @@ pub fn named(name: impl std::fmt::Display, outcome: Result<()>) -> Result<()> {
 
 /// Refuses an output that is `input` under any name. `-` is standard input.
 pub fn protect(input: &Path, output: &Path) -> Result<()> {
-    use same_file::Handle;
-    // Opening anything else, such as a named pipe, could wait for ever.
-    let open = |path: &Path| path.is_file().then(|| Handle::from_path(path).ok()).flatten();
     let input = if input == Path::new("-") { Handle::stdin().ok() } else { open(input) };
     ensure!(
         input.is_none() || input != open(output),
@@ -31,4 +29,14 @@ pub fn protect(input: &Path, output: &Path) -> Result<()> {
         output.display()
     );
     Ok(())
+}
+
+/// Whether `path` is `-`, or a name such as `/dev/stdout` for the file behind standard output.
+pub fn is_standard(path: &Path) -> bool {
+    path == Path::new("-") || open(path).is_some_and(|file| Handle::stdout().ok() == Some(file))
+}
+
+/// Opens a regular file. Opening anything else, such as a named pipe, could wait for ever.
+fn open(path: &Path) -> Option<Handle> {
+    path.is_file().then(|| Handle::from_path(path).ok()).flatten()
 }

@@ -55,9 +55,9 @@ pub fn graphviz(nodes: &[Node], out: &mut dyn Write) -> io::Result<()> {
 
 fn answer(node: &Node) -> &'static str {
     match (node.is_yes, node.takes_missing) {
-        (true, true) => "yes, missing",
+        (true, true) => "yes or missing",
         (true, false) => "yes",
-        (false, true) => "no, missing",
+        (false, true) => "no or missing",
         (false, false) => "no",
     }
 }

@@ -118,7 +118,9 @@ impl<'a> Summary<'a> {
         let names = if self.features_have_names { &names } else { "without names" };
         line("features", format!("{}: {names}", self.features.len()))?;
         if self.derived_features > 0 {
-            line("", format!("and {} derived from them", self.derived_features))?;
+            let n_own: usize = self.features.iter().map(|feature| feature.splits).sum();
+            let splits = counted(trees.splits - n_own, "split");
+            line("", format!("and {} derived from them, with {splits}", self.derived_features))?;
         }
         let mut categorical = self.features.iter().filter(|feature| feature.categorical);
         for (position, feature) in categorical.by_ref().take(LISTED).enumerate() {

@@ -97,7 +97,7 @@ fn iterations(text: &str) -> Result<Range<usize>, &'static str> {
 }
 
 impl Predict {
-    pub fn run(self) -> Result<()> {
+    pub fn run(mut self) -> Result<()> {
         let is_array = (self.output.as_ref().and_then(|path| path.extension()))
             .is_some_and(|extension| extension.eq_ignore_ascii_case("npy"));
         if is_array && (self.header || !self.keep.is_empty()) {
@@ -108,6 +108,8 @@ impl Predict {
             output::protect(&self.model, path)?;
             output::protect(&self.data, path)?;
         }
+
+        self.output.take_if(|path| !is_array && output::is_standard(path));
 
         let model = Model::load(&self.model)?;
         // Each of the reader's threads predicts its own batches.

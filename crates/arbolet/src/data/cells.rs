@@ -73,6 +73,9 @@ impl<'a> Cells<'a> {
 
     /// The value of a numeric cell.
     pub fn number(&self, cell: &[u8]) -> Result<f64> {
+        if let Some(value) = self.notation.decimal.parse(cell.trim_ascii()) {
+            return Ok(self.unless_marker(value));
+        }
         let text = text(cell)?.trim();
         if let Some(value) = self.word(text) {
             return Ok(value);
@@ -117,10 +120,14 @@ impl<'a> Cells<'a> {
                 excerpt(cell)
             )));
         }
-        // The same name may have another notation, or its accents as separate characters.
-        let respelled = number.map_or_else(|| name.nfc().collect(), |number| number.to_string());
-        let is_known = model.is_category(feature, &respelled);
-        model.category_code(feature, if is_known { &respelled } else { name })
+        match number {
+            // The model reads a number only as a program writes it.
+            Some(number) if name.parse::<f64>().is_err() => {
+                model.category_code(feature, &number.to_string())
+            }
+            // macOS stores an accent as a character of its own.
+            _ => model.category_code(feature, &name.nfc().collect::<String>()),
+        }
     }
 
     /// The value of a feature in an array or a sparse row. Trainers take such a number as a

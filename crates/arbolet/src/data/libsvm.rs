@@ -1,10 +1,12 @@
 //! Reads sparse rows in LIBSVM's format: `label qid:7 index:value index:value # comment`.
 
+use std::ops::Range;
+
 use memchr::{memchr, memchr2};
 
 use super::cells::{self, Cells, excerpt};
 use super::lines::{Lines, Newline};
-use super::{Batch, Chunk, EmptyRows, Opened, Parser, ReadOptions};
+use super::{Batch, Chunk, Decimal, EmptyRows, Opened, Parser, ReadOptions};
 use crate::{Error, Model, Result};
 
 /// Whether the first entry in `sample` has nothing but labels before it.
@@ -46,7 +48,16 @@ pub(super) fn open<'a>(
         let cause = format!("there is no column {key:?}; LIBSVM has label, qid and indices");
         return Err(Error::invalid_data(cause));
     }
+    let first = u64::from(options.one_based);
+    let features = first..first + model.n_features() as u64;
+    let mut dropped = options.drop.iter().filter_map(|key| index(key.as_bytes()));
+    if let Some(index) = dropped.find(|index| features.contains(index)) {
+        return Err(Error::invalid_data(format!(
+            "the index {index} is a feature, so it must stay"
+        )));
+    }
     let parser = Libsvm {
+        features,
         cells: Cells::new(model, options),
         spare: named().filter_map(|key| index(key.as_bytes())).collect(),
         empty_rows,
@@ -58,6 +69,8 @@ pub(super) fn open<'a>(
 
 struct Libsvm<'a> {
     cells: Cells<'a>,
+    /// The indices that stand for features.
+    features: Range<u64>,
     /// The indices that the options name, which need not be features.
     spare: Vec<u64>,
     empty_rows: Option<EmptyRows>,
@@ -110,7 +123,7 @@ impl Libsvm<'_> {
         if !entries.is_sorted_by(|a, b| a.0 < b.0) {
             entries.sort_unstable_by_key(|&(feature, _)| feature);
             if let Some([(feature, _), _]) = entries.array_windows().find(|[a, b]| a.0 == b.0) {
-                let index = feature + u32::from(options.one_based);
+                let index = self.features.start + u64::from(*feature);
                 return Err(Error::invalid_data(format!("the index {index} comes twice")));
             }
         }
@@ -163,9 +176,8 @@ impl Libsvm<'_> {
     /// The feature that an index stands for, unless it is a spare one.
     #[inline]
     fn feature(&self, index: u64) -> Result<Option<u32>> {
-        let first = u64::from(self.cells.options.one_based);
-        let end = first + self.cells.model.n_features() as u64;
-        if (first..end).contains(&index) {
+        let Range { start: first, end } = self.features;
+        if self.features.contains(&index) {
             return Ok(Some((index - first) as u32));
         }
         if self.spare.contains(&index) {
@@ -197,7 +209,7 @@ fn words(line: &[u8]) -> impl Iterator<Item = &[u8]> {
 
 /// A number, or several with commas between them.
 fn is_label(word: &[u8]) -> bool {
-    word.split(|&byte| byte == b',').all(|part| fast_float2::parse::<f64, _>(part).is_ok())
+    word.split(|&byte| byte == b',').all(|part| Decimal::Point.parse(part).is_some())
 }
 
 fn entry(word: &[u8]) -> Option<(&[u8], &[u8])> {
@@ -206,14 +218,14 @@ fn entry(word: &[u8]) -> Option<(&[u8], &[u8])> {
 }
 
 fn index(key: &[u8]) -> Option<u64> {
-    str::from_utf8(key).ok()?.parse().ok()
+    lexical_core::parse(key).ok()
 }
 
 /// The index, the value and the length of the entry that starts `text`, if both are numbers.
 #[inline]
 fn plain_entry(text: &[u8]) -> Option<(u64, f64, usize)> {
     let (key, rest) = entry(text)?;
-    let (value, length) = fast_float2::parse_partial(rest).ok()?;
+    let (value, length) = Decimal::Point.parse_start(rest)?;
     rest.get(length).is_none_or(u8::is_ascii_whitespace).then_some(())?;
     Some((index(key)?, value, key.len() + 1 + length))
 }

@@ -1,9 +1,48 @@
 //! Numbers as people and spreadsheets write them.
 
+use lexical_core::{ParseFloatOptions, format, parse_partial_with_options};
+
 use super::Decimal;
 
 /// What groups thousands in every language: no-break spaces, and the Swiss apostrophe.
 const GROUPING: [char; 4] = ['\u{a0}', '\u{202f}', '\'', '’'];
+
+impl Decimal {
+    pub(super) const fn mark(self) -> u8 {
+        match self {
+            Self::Point => b'.',
+            Self::Comma => b',',
+        }
+    }
+
+    /// The number at the start of `text`, as a program would write it, and its length.
+    #[inline(always)]
+    pub(super) fn parse_start(self, text: &[u8]) -> Option<(f64, usize)> {
+        const fn options(decimal: Decimal) -> ParseFloatOptions {
+            ParseFloatOptions::builder().decimal_point(decimal.mark()).build_strict()
+        }
+        let options = match self {
+            Self::Point => const { &options(Self::Point) },
+            Self::Comma => const { &options(Self::Comma) },
+        };
+        // A processor cannot predict signs, so taking them without a branch saves a fifth.
+        let is_negative = text.first() == Some(&b'-');
+        let unsigned = &text[usize::from(is_negative)..];
+        if matches!(unsigned.first(), Some(b'-' | b'+')) && is_negative {
+            return None;
+        }
+        let (value, length) =
+            parse_partial_with_options::<f64, { format::STANDARD }>(unsigned, options).ok()?;
+        let bits = value.to_bits() | u64::from(is_negative) << 63;
+        (length > 0).then_some((f64::from_bits(bits), length + usize::from(is_negative)))
+    }
+
+    /// The same, if the number is all of `text`.
+    #[inline]
+    pub(super) fn parse(self, text: &[u8]) -> Option<f64> {
+        self.parse_start(text).filter(|&(_, length)| length == text.len()).map(|(value, _)| value)
+    }
+}
 
 /// How a file writes its numbers.
 #[derive(Clone, Copy, Debug)]
@@ -44,10 +83,7 @@ impl Notation {
                 return None;
             }
         }
-        let mut plain = String::with_capacity(text.len());
-        plain.push_str(sign);
-        plain.extend(groups);
-        plain.extend(fraction.get(1..).into_iter().flat_map(|digits| [".", digits]));
-        fast_float2::parse(plain).ok()
+        let plain: String = [sign].into_iter().chain(groups).chain([fraction]).collect();
+        self.decimal.parse(plain.as_bytes())
     }
 }

@@ -38,7 +38,11 @@ impl Columns {
         let features = match &self.names {
             Some(names) if !options.by_position && !model.metadata().feature_names.is_empty() => {
                 let free_names: Vec<_> = free.iter().map(|&column| &names[column]).collect();
-                let column_of = model.match_columns(&free_names)?;
+                let column_of = model.match_columns(&free_names).map_err(|error| {
+                    let fits = free.len() == model.n_features();
+                    let hint = if fits { "; --by-position takes the columns in order" } else { "" };
+                    Error::invalid_data(format!("{error}{hint}"))
+                })?;
                 column_of.into_iter().map(|column| free[column as usize]).collect()
             }
             _ => {

@@ -97,8 +97,7 @@ impl Judge<'_> {
         let may_be_row = |record: &Record<'_>| {
             let n_cells = record.cells.len();
             let has_room = n_cells >= n_features && n_cells - record.n_texts >= n_numeric;
-            2 * record.n_numbers > n_cells
-                || has_room && (record.n_filled, record.n_texts) != (1, 1)
+            2 * record.n_numbers > n_cells || has_room && !record.is_lone_text()
         };
         let n_above_rows = records.iter().take_while(|record| !may_be_row(record)).count();
 
@@ -151,18 +150,28 @@ impl Judge<'_> {
                 matches!(list, Categories::Listed { names, .. } if names.position(text).is_some())
             })
         };
+        // pandas leaves its index without a name.
+        let n_names = record.n_texts + usize::from(record.text(0).is_empty());
         record.n_numbers == 0
             && record.cells.len() + 1 >= width
-            && 2 * record.n_texts > width.min(record.cells.len().max(2))
+            && 2 * n_names > width.min(record.cells.len().max(2))
             && 2 * record.texts().collect::<HashSet<_>>().len() > record.n_texts
+            && record.texts().any(|text| text.contains(char::is_alphabetic))
             && !record.texts().any(|text| is_category(&text))
     }
 
     /// Whether a record above a table without a header cannot be one of its rows.
     fn is_title(&self, record: &Record<'_>) -> bool {
-        let is_lone_text = (record.n_filled, record.n_texts) == (1, 1);
-        let is_short = record.cells.len() < self.sample.width();
-        is_short && (is_lone_text || record.text(0).starts_with('#'))
+        let (n_cells, first) = (record.cells.len(), record.text(0));
+        if n_cells < self.sample.width() {
+            return record.is_lone_text() || first.starts_with('#');
+        }
+        // A spreadsheet pads its title with empty cells.
+        n_cells == self.cells.model.n_features()
+            && n_cells > 2
+            && self.cells.is_numeric(0)
+            && record.is_lone_text()
+            && first.starts_with(char::is_alphabetic)
     }
 
     fn named_columns(&self, header: &Record<'_>, rows: &[Record<'_>]) -> Result<Columns> {
@@ -176,7 +185,8 @@ impl Judge<'_> {
                 names[0] = name.into();
             }
         }
-        let is_empty = |column| rows.iter().all(|row| row.text(column).is_empty());
+        let is_empty =
+            |column| !rows.is_empty() && rows.iter().all(|row| row.text(column).is_empty());
         // Some programs end each row with a delimiter, but not the header.
         let longer = names.len() + 1;
         if rows.iter().all(|row| row.cells.len() == longer) && is_empty(names.len()) {

@@ -8,7 +8,7 @@ use std::borrow::Cow;
 
 use super::cells::{self, Cells};
 use super::lines::{Lines, Newline};
-use super::{Batch, Chunk, Decimal, EmptyRows, Opened, Parser, ReadOptions};
+use super::{Batch, Chunk, EmptyRows, Opened, Parser, ReadOptions};
 use crate::{Error, Model, Result};
 use layout::Layout;
 use records::Cursor;
@@ -28,7 +28,8 @@ pub(super) fn open<'a>(
     let extras = [&selection.kept[..], &selection.base_margin].concat();
     let mut roles = vec![Role::default(); columns.count];
     for (feature, &column) in selection.features.iter().enumerate() {
-        let is_plain = cells.is_numeric(feature) && cells.notation.decimal == Decimal::Point;
+        let is_plain =
+            cells.is_numeric(feature) && cells.notation.decimal.mark() != layout.delimiter;
         roles[column] = Role { feature: Some(feature as u32), is_plain, is_extra: false };
     }
     for &column in &extras {
@@ -120,7 +121,7 @@ impl Csv<'_> {
                 return Err(self.wrong_width(column));
             }
             if let Role { feature: Some(feature), is_plain: true, .. } = *role
-                && let Some(value) = cursor.plain_number()
+                && let Some(value) = cursor.plain_number(self.cells.notation.decimal)
             {
                 row[feature as usize] = self.cells.unless_marker(value);
             } else {

@@ -7,6 +7,8 @@ use std::borrow::Cow;
 
 use memchr::{memchr, memchr3, memrchr};
 
+use crate::data::Decimal;
+
 /// A quoted cell that does not end as it should.
 #[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
 pub(super) enum BadQuote {
@@ -32,14 +34,14 @@ impl<'a> Cursor<'a> {
         self.offset == self.text.len()
     }
 
-    /// Reads the cell, if it is a number and nothing else.
+    /// Reads the cell, if it is a number and nothing else. The mark must not be the delimiter.
     #[inline(always)]
-    pub fn plain_number(&mut self) -> Option<f64> {
+    pub fn plain_number(&mut self, decimal: Decimal) -> Option<f64> {
         let rest = self.rest();
         if self.ends_cell(rest.first()) {
             return Some(f64::NAN);
         }
-        let (value, length) = fast_float2::parse_partial(rest).ok()?;
+        let (value, length) = decimal.parse_start(rest)?;
         self.ends_cell(rest.get(length)).then(|| {
             self.offset += length;
             value

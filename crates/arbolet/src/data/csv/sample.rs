@@ -6,12 +6,12 @@ use std::collections::{BTreeMap, HashSet};
 use super::records::{BadQuote, Cursor};
 use crate::Error;
 use crate::columns::loose;
-use crate::data::MAX_COLUMNS;
 use crate::data::cells::Cells;
 use crate::data::notation::Notation;
 use crate::data::selection::too_many_columns;
+use crate::data::{Decimal, MAX_COLUMNS};
 
-/// After a header and a row, no further record is taken once there are this many cells.
+/// The sample ends after about this many cells, but holds at least two records of any width.
 const ENOUGH_CELLS: usize = 10_000;
 
 /// A record that has some value.
@@ -33,6 +33,10 @@ impl Record<'_> {
         String::from_utf8_lossy(self.cells.get(column).map_or(&[], |cell| cell.trim_ascii()))
     }
 
+    pub fn is_lone_text(&self) -> bool {
+        (self.n_filled, self.n_texts) == (1, 1)
+    }
+
     pub fn texts(&self) -> impl Iterator<Item = Cow<'_, str>> {
         (0..self.cells.len()).map(|column| self.text(column))
     }
@@ -50,7 +54,7 @@ impl<'a> Sample<'a> {
     pub fn new(text: &'a [u8], delimiter: u8, cells: &Cells<'_>, names: &HashSet<String>) -> Self {
         let mut sample = Self { delimiter, records: Vec::new(), fault: None };
         let (mut cursor, mut n_cells) = (Cursor::new(text, delimiter), 0);
-        while !cursor.is_done() && (n_cells < ENOUGH_CELLS || sample.records.len() < 2) {
+        while !cursor.is_done() && n_cells < ENOUGH_CELLS {
             let start = cursor.offset;
             if cursor.empty_record().is_some() {
                 continue;
@@ -81,7 +85,7 @@ impl<'a> Sample<'a> {
                 n_filled += usize::from(!text.is_empty());
                 n_names += usize::from(!names.is_empty() && names.contains(&loose(text)));
             }
-            n_cells += split.len();
+            n_cells += split.len().min(ENOUGH_CELLS / 2);
             let end = cursor.offset;
             let record = Record { start, end, cells: split, n_numbers, n_texts, n_filled, n_names };
             sample.records.push(record);
@@ -107,5 +111,5 @@ impl<'a> Sample<'a> {
 }
 
 fn is_number(text: &str) -> bool {
-    fast_float2::parse::<f64, _>(text).is_ok() || Notation::readings(text) != [None, None]
+    Decimal::Point.parse(text.as_bytes()).is_some() || Notation::readings(text) != [None, None]
 }

@@ -1,0 +1,63 @@
+use arbolet::Unseen;
+use arbolet::data::Padding;
+
+use crate::*;
+
+pub fn flats(unseen: Unseen) -> Model {
+    let cities = ["Berlin", "Köln", "NA", " Rome"].into_iter().collect();
+    let rooms = [10i64, 0, -1].into_iter().collect();
+    let lists =
+        [(0, cities), (1, rooms)].map(|(at, names)| (at, Categories::Listed { names, unseen }));
+    with_categories(&["city", "rooms", "area"], lists)
+}
+
+#[test]
+fn names_become_codes() {
+    let model = flats(Unseen::Error);
+    let rows = "Berlin,10,1\nNA,0.0,2\n,NA,3\n Köln , -1 ,4\nKo\u{308}ln,10,5\n Rome,0,6\n";
+    let expected = "0 0 1 / 2 1 2 / _ _ 3 / 1 2 4 / 1 0 5 / 3 1 6";
+    for top in ["", "city,rooms,area\n", "Flats,,\nCity,Rooms,Area\n"] {
+        assert_eq!(read(&model, format!("{top}{rows}")), expected);
+    }
+    assert_eq!(read(&model, "Berlin;10,0;1,5\n"), "0 0 1.5");
+}
+
+#[test]
+fn an_unseen_name_does_what_it_does_in_the_trainer() {
+    assert_eq!(read(&flats(Unseen::Missing), "Oslo,7,1\n"), "_ _ 1");
+    let zips =
+        Categories::Listed { names: ["1234"].into_iter().collect(), unseen: Unseen::Missing };
+    assert_eq!(read(&with_categories(&["zip"], [(0, zips)]), "zip\n1234\n01234\n"), "0 / _");
+    refused(read(&flats(Unseen::Error), "Oslo,0,1\n"), "line 1, column 1: category \"Oslo\"");
+}
+
+#[test]
+fn a_misread_name_does_not_pass_for_an_unseen_one() {
+    let model = flats(Unseen::Missing);
+    refused(read(&model, "1,0,1\n"), "--category-codes");
+    assert_eq!(read_with(&model, "1,0,1\n", &options(|o| o.category_codes = true)), "1 0 1");
+    refused(read(&model, b"K\xf6ln,0,1\n"), "--encoding");
+    let latin = options(|o| o.encoding = Some("windows-1252".into()));
+    assert_eq!(read_with(&model, b"K\xf6ln,0,1\n", &latin), "1 1 1");
+}
+
+#[test]
+fn a_marker_is_neither_a_category_nor_a_code() {
+    let options = options(|o| o.missing = strings(&["0", "-999"]));
+    let file = "Berlin,0,0\n-999,-999,1\n";
+    assert_eq!(read_with(&flats(Unseen::Error), file, &options), "0 1 _ / _ _ 1");
+}
+
+#[test]
+fn any_text_is_hashed_as_it_stands() {
+    // CatBoost gives these hashes for "a", "zz" and 777.
+    let model = with_categories(&["x", "y"], [(0, Categories::Hashed), (1, Categories::Hashed)]);
+    let expected = "3489901818 4294064537";
+    assert_eq!(read(&model, "y,x\nzz,a\n"), expected);
+    assert_eq!(read(&model, "0 0:777 1:777\n"), "3723922732 3723922732");
+    refused(read(&model, "0 0:0.5\n"), "whole number");
+    refused(read(&model, "a,zz\n"), "--input-header");
+    refused(read(&model, "x,y\na, zz\n"), "--padding");
+    let trim = options(|o| o.padding = Some(Padding::Trim));
+    assert_eq!(read_with(&model, "x,y\na, zz\n", &trim), expected);
+}
