@@ -212,12 +212,12 @@ impl Flags {
 pub struct SplitFlags;
 
 impl SplitFlags {
-    /// A missing value takes the *yes* side.
-    pub const MISSING_PASSES: u32 = 1 << 0;
+    /// The test is membership of a category set.
+    pub const CATEGORICAL: u32 = 1 << 0;
     /// A value in the zero band counts as missing.
     pub const ZERO_IS_MISSING: u32 = 1 << 1;
-    /// The test is membership of a category set.
-    pub const CATEGORICAL: u32 = 1 << 2;
+    /// A missing value takes the *yes* side.
+    pub const MISSING_PASSES: u32 = 1 << 2;
     /// How far the feature is shifted.
     pub const BITS: u32 = 3;
 }
