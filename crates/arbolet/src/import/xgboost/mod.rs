@@ -12,7 +12,6 @@ mod ubjson;
 pub(super) use self::binary::is_binary;
 use self::document::{Booster, Document, Learner, Trees, Wrapper};
 use self::objective::Objective;
-use self::release::Release;
 use super::budget::Budget;
 use super::{check_length, check_outputs, contains, in_iterations, json, quoted};
 use crate::ensemble::{Ensemble, InterceptOrder, LinkOp, Shape, Tree};
