@@ -33,11 +33,25 @@ impl<'a> Forest<'a> {
     /// Every derived feature of `row`, for engines that want them all before the trees.
     #[cfg(feature = "alloc")]
     pub(crate) fn derive_all<T: Float>(&self, row: &Row<'_, T>, derived: &mut [f32]) {
-        let (looked_up, projected) = derived.split_at_mut(self.sections.lookups.len());
-        for (index, value) in looked_up.iter_mut().enumerate() {
-            *value = self.look_up(index, row);
+        self.derive_lanes::<T, f32, 1>(&[*row], derived.as_chunks_mut().0, |value| value);
+    }
+
+    /// The same for up to `N` rows: a column for each feature, with a lane for each row.
+    #[cfg(feature = "alloc")]
+    #[inline(always)]
+    pub(crate) fn derive_lanes<T: Float, K, const N: usize>(
+        &self,
+        rows: &[Row<'_, T>],
+        columns: &mut [[K; N]],
+        convert: impl Fn(f32) -> K,
+    ) {
+        let (looked_up, projected) = columns.split_at_mut(self.sections.lookups.len());
+        for (index, column) in looked_up.iter_mut().enumerate() {
+            column.iter_mut().zip(rows).for_each(|(x, row)| *x = convert(self.look_up(index, row)));
         }
-        self.project_all(row, projected);
+        if !projected.is_empty() {
+            self.project_all(rows, projected, convert);
+        }
     }
 
     pub(super) fn check_derived(&self) -> Result<(), FormatError> {

@@ -21,14 +21,12 @@ pub const MAX_SYMMETRIC_DEPTH: usize = 16;
 
 /// The CRC-32 (as in zlib) of everything after a file's [`Header::checksum`].
 pub fn checksum(file: &[u8]) -> u32 {
-    // A host wants speed; firmware cannot spare 16 KiB for the table.
+    let covered = file.get(core::mem::offset_of!(Header, length)..).unwrap_or_default();
+    // A host wants speed; firmware cannot spare the flash for tables.
     #[cfg(feature = "alloc")]
-    type Implementation = crc::Table<16>;
+    return crc32fast::hash(covered);
     #[cfg(not(feature = "alloc"))]
-    type Implementation = crc::NoTable;
-    static CRC: crc::Crc<u32, Implementation> =
-        crc::Crc::<u32, Implementation>::new(&crc::CRC_32_ISO_HDLC);
-    CRC.checksum(file.get(core::mem::offset_of!(Header, length)..).unwrap_or_default())
+    const { crc::Crc::<u32, crc::NoTable>::new(&crc::CRC_32_ISO_HDLC) }.checksum(covered)
 }
 
 macro_rules! records {

@@ -24,30 +24,20 @@ pub(super) struct Tiles<'a, T> {
     /// Every cell that is not read from dense rows: the derived ones, after any sparse ones.
     staged: &'a mut [Column],
     first_staged: usize,
-    derived: &'a mut [f32],
 }
 
 impl<'a, T: Float> Tiles<'a, T> {
     pub fn new(call: Call<'a, T>, buffer: &'a mut Buffer) -> Self {
-        let (inputs, n_derived) = (&call.plan.inputs, call.plan.forest().n_derived());
+        let inputs = &call.plan.inputs;
         let reader = Reader::new(call.plan.forest(), call.request);
         let is_sparse = matches!(call.rows.layout, Layout::Sparse { .. });
         let first_staged = if is_sparse { 0 } else { inputs.own.len() };
         let n_staged = inputs.n_cells - first_staged;
-        let mut lines =
-            buffer.take(lines_for::<Column>(TILE_CELLS + n_staged) + lines_for::<f32>(n_derived));
+        let mut lines = buffer.take(lines_for::<Column>(TILE_CELLS + n_staged));
         let tile = carve(&mut lines, TILE_CELLS).try_into().expect("that many were carved");
         let staged = carve::<Column>(&mut lines, n_staged);
         staged.as_flattened_mut().fill(reader.key(call.request.absent.value::<T>()));
-        Self {
-            call,
-            reader,
-            rows: 0..0,
-            tile,
-            staged,
-            first_staged,
-            derived: carve(&mut lines, n_derived),
-        }
+        Self { call, reader, rows: 0..0, tile, staged, first_staged }
     }
 
     /// Turns to a word of rows.
@@ -63,14 +53,11 @@ impl<'a, T: Float> Tiles<'a, T> {
                 call.entries(index, |cell, value| self.staged[cell][lane] = reader.key(value));
             }
         }
-        if !self.derived.is_empty() {
+        if call.plan.forest().n_derived() > 0 {
             let columns = &mut self.staged[call.plan.inputs.own.len() - self.first_staged..];
-            for (lane, index) in rows.clone().enumerate() {
-                call.plan.forest().derive_all(&call.rows.row(index, call.request), self.derived);
-                for (column, &value) in columns.iter_mut().zip(&*self.derived) {
-                    column[lane] = Reader::derived_key(value);
-                }
-            }
+            let lanes: [_; WORD_ROWS] =
+                core::array::from_fn(|lane| call.rows.row(rows.start + lane, call.request));
+            call.plan.forest().derive_lanes(&lanes[..rows.len()], columns, Reader::derived_key);
         }
         self.rows = rows;
     }

@@ -4,6 +4,9 @@
 //! from slot `hash & slot_mask` onwards, until a slot holds the hash or is empty. An empty slot
 //! holds the features of an unknown combination, so the search ends the same way in both cases.
 
+#[cfg(feature = "alloc")]
+mod lanes;
+
 use super::layout::{ProjectionRecord, TermRecord};
 use super::open::require;
 use super::{Float, Forest, FormatError, Precision, Row, key};
@@ -15,8 +18,8 @@ pub const HASH_SIZE: usize = size_of::<u64>();
 /// A search gives up after this many slots, and a writer must place every hash within them.
 pub const MAX_PROBES: usize = 4096;
 
-/// Stands for a value that is no code. No sign-extended code equals it.
-const NO_CODE: u64 = 1 << 32;
+/// Stands for a missing value, or one that is no code. It is below every code and every key.
+const UNKNOWN: i64 = -(1 << 32);
 
 /// Something to know about a column's value.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -68,28 +71,37 @@ impl TermRecord {
 }
 
 impl Term {
-    /// The number that is hashed for `row`: a sign-extended code, or 0 or 1.
+    /// The column's code, sign-extended, or its `f32` key, whichever the fact is about.
     #[inline(always)]
-    fn value<T: Float>(&self, row: &Row<'_, T>) -> u64 {
+    fn read<T: Float>(&self, row: &Row<'_, T>) -> i64 {
         let column = self.column as usize;
-        let above = |threshold: f32| {
-            row.get(column).map(|value| value.key(Precision::F32) > key::of_f32(threshold).into())
-        };
-        match self.fact {
-            Fact::Code => code(row.cell(column)),
-            Fact::Is(wanted) => (code(row.cell(column)) == wanted as u64).into(),
-            Fact::Above(threshold) => above(threshold).unwrap_or(false).into(),
-            Fact::AboveOrMissing(threshold) => above(threshold).unwrap_or(true).into(),
+        if !self.fact.is_about_code() {
+            return row.get(column).map_or(UNKNOWN, |value| value.key(Precision::F32));
         }
+        let key = row.cell(column).key(Precision::F64);
+        key::truncate(key.wrapping_abs()).map_or(UNKNOWN, |magnitude| {
+            i64::from((if key < 0 { magnitude.wrapping_neg() } else { magnitude }) as i32)
+        })
     }
 }
 
-#[inline(always)]
-fn code<T: Float>(value: T) -> u64 {
-    let key = value.key(Precision::F64);
-    key::truncate(key.wrapping_abs()).map_or(NO_CODE, |magnitude| {
-        (if key < 0 { magnitude.wrapping_neg() } else { magnitude }) as i32 as u64
-    })
+impl Fact {
+    #[inline(always)]
+    fn is_about_code(self) -> bool {
+        matches!(self, Self::Code | Self::Is(_))
+    }
+
+    /// The number that is hashed, given what [`Term::read`] found.
+    #[inline(always)]
+    fn value(self, read: i64) -> u64 {
+        let is_above = |threshold: f32| read > key::of_f32(threshold).into();
+        match self {
+            Self::Code => read as u64,
+            Self::Is(code) => (read == code.into()).into(),
+            Self::Above(threshold) => is_above(threshold).into(),
+            Self::AboveOrMissing(threshold) => (is_above(threshold) | (read == UNKNOWN)).into(),
+        }
+    }
 }
 
 /// Adds a term's value to a hash, which starts as 0.
@@ -102,14 +114,23 @@ pub fn mix(hash: u64, value: u64) -> u64 {
 /// Where the slot for `hash` starts in `table`: the one that holds it, or else an empty one.
 #[inline(always)]
 pub fn find_slot(table: &[u8], slot_mask: usize, n_features: usize, hash: u64) -> Option<usize> {
-    for probe in 0..MAX_PROBES {
-        let start = ((hash as usize).wrapping_add(probe) & slot_mask) * (HASH_SIZE + n_features);
-        let held = u64::from_le_bytes(*table.get(start..)?.first_chunk()?);
-        if (held == hash) | (held == EMPTY) {
-            return Some(start);
-        }
-    }
-    None
+    let mut slots = (0..MAX_PROBES).map(|step| probe(table, slot_mask, n_features, hash, step));
+    slots.find_map(|(start, ends_search)| ends_search.then_some(start))
+}
+
+/// Where the slot that a search reaches after `step` others starts, and whether it ends there.
+#[inline(always)]
+fn probe(
+    table: &[u8],
+    slot_mask: usize,
+    n_features: usize,
+    hash: u64,
+    step: usize,
+) -> (usize, bool) {
+    let start = ((hash as usize).wrapping_add(step) & slot_mask) * (HASH_SIZE + n_features);
+    let held = table.get(start..).and_then(<[u8]>::first_chunk);
+    let held = held.map_or(EMPTY, |&held| u64::from_le_bytes(held));
+    (start, (held == hash) | (held == EMPTY))
 }
 
 /// One projection's parts.
@@ -125,7 +146,7 @@ impl<'a> Projection<'a> {
     #[inline(always)]
     fn features<T: Float>(&self, row: &Row<'_, T>) -> Option<&'a [u8]> {
         let terms = self.terms.iter().filter_map(TermRecord::decode);
-        let hash = terms.fold(0, |hash, term| mix(hash, term.value(row)));
+        let hash = terms.fold(0, |hash, term| mix(hash, term.fact.value(term.read(row))));
         let start = find_slot(self.table, self.slot_mask, self.n_features, hash)? + HASH_SIZE;
         self.table.get(start..start + self.n_features)
     }
@@ -161,18 +182,6 @@ impl<'a> Forest<'a> {
             projection.features(row)?.get(feature.wrapping_sub(projection.first_feature)).copied()
         };
         value().unwrap_or(0)
-    }
-
-    /// All of the projections' features.
-    #[cfg(feature = "alloc")]
-    pub(super) fn project_all<T: Float>(&self, row: &Row<'_, T>, values: &mut [f32]) {
-        for projection in (0..self.sections.projections.len()).map_while(|i| self.projection(i)) {
-            let values = &mut values[projection.first_feature..][..projection.n_features];
-            match projection.features(row) {
-                Some(found) => values.iter_mut().zip(found).for_each(|(to, &x)| *to = x.into()),
-                None => values.fill(0.0),
-            }
-        }
     }
 
     pub(super) fn check_projections(&self) -> Result<(), FormatError> {
