@@ -156,5 +156,9 @@ const UNPLACED: &str = "the model's file does not tell which column each list of
     belongs to, so pass the codes themselves";
 
 fn hash(name: &str) -> u32 {
-    naive_cityhash::cityhash64(name.as_bytes()) as u32
+    ch_cityhash102::cityhash64(name.as_bytes()) as u32
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/categories.md")]
+struct Manual;

@@ -1,18 +1,19 @@
 //! Writes an [`Ensemble`] as `.arb` bytes.
 
-use std::collections::HashMap;
+use std::mem::offset_of;
 
 use arbolet_core::forest::key;
 use arbolet_core::forest::layout::{
     self, CategoryWord, Flags, Header, LinearLeaf, LinearTerm, LinkRecord, LookupEntry,
     LookupRecord, ProjectionRecord, Section, SectionHeader, SplitFlags, TermRecord,
 };
-use zerocopy::IntoBytes;
+use foldhash::HashMap;
 use zerocopy::little_endian::U32;
+use zerocopy::{FromBytes, IntoBytes};
 
 use super::flatten::Flat;
 use super::{Ensemble, InterceptOrder, Leaf, LeafValue, LinkStep, Test};
-use crate::{Absent, Error, Float, Precision, Result};
+use crate::{Absent, Error, Float, Model, Precision, Result};
 
 impl Ensemble {
     /// Checks the trees and writes the model in its stored form.
@@ -80,7 +81,7 @@ fn pool_leaves(flat: &Flat<'_>) -> (Vec<f64>, Vec<u32>) {
     if flat.leaf_width == 1 {
         return (vectors.map(|values| values[0]).collect(), Vec::new());
     }
-    let (mut pool, mut known) = (Vec::new(), HashMap::new());
+    let (mut pool, mut known) = (Vec::new(), HashMap::default());
     let indices = vectors.map(|vector| {
         let next = known.len() as u32;
         *known.entry(vector.as_bytes()).or_insert_with(|| {
@@ -137,19 +138,27 @@ impl Writer<'_> {
     }
 
     fn floats(&mut self, kind: u32, values: &[f64]) {
-        let content: Vec<u8> = match self.ensemble.sum_precision {
-            Precision::F32 => {
-                values.iter().flat_map(|&value| (value as f32).to_le_bytes()).collect()
-            }
-            Precision::F64 => values.iter().flat_map(|value| value.to_le_bytes()).collect(),
-        };
-        self.section(kind, &content);
+        match self.ensemble.sum_precision {
+            Precision::F32 => self.numbers(kind, values, |value| (value as f32).to_le_bytes()),
+            Precision::F64 => self.numbers(kind, values, f64::to_le_bytes),
+        }
+    }
+
+    fn numbers<T: Copy, const N: usize>(
+        &mut self,
+        kind: u32,
+        values: &[T],
+        encode: impl Fn(T) -> [u8; N],
+    ) {
+        self.start_section(kind, N * values.len());
+        self.bytes.extend(values.iter().flat_map(|&value| encode(value)));
     }
 
     fn indices(&mut self, kind: u32, indices: &[u32]) {
-        let mut content = Vec::new();
-        indices.iter().for_each(|&index| self.push_index(&mut content, index));
-        self.section(kind, &content);
+        match self.wide {
+            false => self.numbers(kind, indices, |index| (index as u16).to_le_bytes()),
+            true => self.numbers(kind, indices, u32::to_le_bytes),
+        }
     }
 
     fn push_index(&self, content: &mut Vec<u8>, index: u32) {
@@ -278,7 +287,7 @@ impl Writer<'_> {
             magic: layout::MAGIC,
             version: layout::VERSION.into(),
             checksum: U32::ZERO,
-            length: count(self.bytes.len()),
+            length: U32::ZERO,
             flags: flags.iter().filter(|(_, set)| *set).map(|(flag, _)| flag).sum::<u32>().into(),
             n_features: count(ensemble.n_features),
             n_margins: count(ensemble.intercepts.len()),
@@ -291,8 +300,37 @@ impl Writer<'_> {
             zero_band: ensemble.key_at_most(ensemble.zero_band).into(),
         };
         self.bytes[..size_of::<Header>()].copy_from_slice(header.as_bytes());
-        let checksum = layout::checksum(&self.bytes).to_le_bytes();
-        self.bytes[std::mem::offset_of!(Header, checksum)..][..4].copy_from_slice(&checksum);
-        Ok(self.bytes)
+        Ok(seal(self.bytes))
     }
 }
+
+/// Fills in a file's length and checksum.
+fn seal(mut file: Vec<u8>) -> Vec<u8> {
+    let length = file.len() as u32;
+    file[offset_of!(Header, length)..][..4].copy_from_slice(&length.to_le_bytes());
+    let checksum = layout::checksum(&file);
+    file[offset_of!(Header, checksum)..][..4].copy_from_slice(&checksum.to_le_bytes());
+    file
+}
+
+impl Model {
+    /// The model's `.arb` bytes without names, labels and leaf numbers, for firmware.
+    ///
+    /// They give the same outputs, margins and classes.
+    pub fn stripped(&self) -> Vec<u8> {
+        let (header, mut rest) = self.forest().as_bytes().split_at(size_of::<Header>());
+        let mut file = header.to_vec();
+        while let Ok((section, _)) = SectionHeader::ref_from_prefix(rest) {
+            let whole;
+            (whole, rest) = rest.split_at(size_of_val(section) + section.length.get() as usize);
+            if section.kind.get() & Section::OPTIONAL == 0 {
+                file.extend_from_slice(whole);
+            }
+        }
+        seal(file)
+    }
+}
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/arb-format.md")]
+struct Manual;

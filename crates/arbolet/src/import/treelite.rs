@@ -44,12 +44,13 @@ pub(super) fn import(bytes: &[u8]) -> Result<Ensemble> {
 
 fn read_model<T: Float>(file: &mut Cursor<'_>, budget: &Budget) -> Result<Ensemble> {
     let header = Header::read(file)?;
-    let intercepts = header.base_scores.iter().map(|score| score.get()).collect();
+    let intercepts = header.intercepts();
     let mut builder = Builder::new(Ensemble::new(header.n_features, intercepts, T::PRECISION));
     let mut n_feeding = vec![0.0; header.base_scores.len()];
     for (number, (target, class)) in header.targets.iter().zip(header.classes).enumerate() {
         let mut read_tree = || {
             let (margin, placement) = header.place(target.get(), class.get())?;
+            budget.spend(placement.width())?;
             let shape = Arrays::<T>::read(file)?.to_shape(&placement, &mut builder, budget)?;
             placement.offsets().for_each(|offset| n_feeding[margin + offset] += 1.0);
             Ok(Tree { margin, shape })
@@ -125,6 +126,17 @@ impl<'a> Header<'a> {
         Ok(header)
     }
 
+    /// A column that only pads its target's row stays 0.
+    fn intercepts(&self) -> Vec<f64> {
+        let rows = self.base_scores.chunks(self.most_classes.max(1)).zip(&self.n_classes);
+        let padded = rows.flat_map(|(row, &n_classes)| {
+            row.iter()
+                .enumerate()
+                .map(move |(class, x)| if class < n_classes { x.get() } else { 0.0 })
+        });
+        padded.collect()
+    }
+
     /// The first margin that a tree adds to, and where its leaves' values go from there.
     fn place(&self, target: i32, class: i32) -> Result<(usize, Placement<'_>)> {
         let span = |id: i32, count: usize| match id {
@@ -188,7 +200,7 @@ impl Placement<'_> {
     }
 
     fn width(&self) -> usize {
-        (self.n_classes.len() - 1) * self.stride + self.row_length
+        self.n_classes.len().saturating_sub(1) * self.stride + self.row_length
     }
 
     /// The margins that get a value, counted from the first.

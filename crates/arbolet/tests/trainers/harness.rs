@@ -100,8 +100,8 @@ impl Case {
         Self::deserialize(&mut JiterDeserializer::new(&json).with_allow_inf_nan()).unwrap()
     }
 
-    /// Describes the first answer that differs from the trainer's.
-    pub fn check(&self, model: &Model) -> Result<(), String> {
+    /// The rows' values, with a code for each name.
+    pub fn values(&self, model: &Model) -> Result<Vec<f64>, String> {
         let cells = self.rows.iter().flat_map(|row| row.iter().enumerate());
         let values = cells.map(|(feature, cell)| match cell {
             Cell::Number(value) => Ok(*value),
@@ -110,7 +110,12 @@ impl Case {
             }
             Cell::Text(name) => model.category_code(feature, name).map_err(|e| e.to_string()),
         });
-        let doubles: Vec<f64> = values.collect::<Result<_, _>>()?;
+        values.collect()
+    }
+
+    /// Describes the first answer that differs from the trainer's.
+    pub fn check(&self, model: &Model) -> Result<(), String> {
+        let doubles = self.values(model)?;
         let singles: Vec<f32> = doubles.iter().map(|&value| value as f32).collect();
         for (number, check) in self.checks.iter().enumerate() {
             let fault = |cause| format!("check {number} ({:?}): {cause}", check.output);

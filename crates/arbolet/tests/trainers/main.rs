@@ -1,7 +1,10 @@
 //! Holds the importers to the real trainers' answers, which `fixtures/` records.
 
+mod arb;
+mod categories;
 mod edited;
 mod harness;
+mod interchange;
 mod mutations;
 mod refusals;
 
@@ -13,6 +16,21 @@ fn xgboost() {
 #[test]
 fn lightgbm() {
     harness::check_folders(&harness::fixture(""), "lightgbm");
+}
+
+#[test]
+fn catboost() {
+    harness::check_folders(&harness::fixture(""), "catboost");
+}
+
+#[test]
+fn treelite() {
+    harness::check_folders(&harness::fixture(""), "treelite");
+}
+
+#[test]
+fn onnx() {
+    harness::check_folders(&harness::fixture(""), "onnx");
 }
 
 #[test]

@@ -2,13 +2,16 @@
 //!
 //! `ARBOLET_MUTATIONS` sets the number of damaged copies of each file, for a longer run.
 
-use arbolet::{Model, Output, Rows};
+use arbolet::forest::layout;
+use arbolet::{Model, Rows};
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
 
+use crate::arb::check_plain_walk;
 use crate::harness::{files, fixture};
 
+const N_ROWS: usize = 12;
 const NUMBERS: &[&str] = &[
     "0",
     "1",
@@ -58,6 +61,16 @@ fn mutate(file: &mut Vec<u8>, rng: &mut Pcg64) {
     }
 }
 
+/// Lets damage to an `.arb` file reach the checks behind its length and checksum.
+fn repair_checksum(file: &mut [u8]) {
+    if file.starts_with(&layout::MAGIC) {
+        let length = file.len() as u32;
+        file[12..16].copy_from_slice(&length.to_le_bytes());
+        let checksum = layout::checksum(file);
+        file[8..12].copy_from_slice(&checksum.to_le_bytes());
+    }
+}
+
 /// Whether the file loaded. Sparse rows fit a model of any width.
 fn load_and_predict(file: &[u8]) -> bool {
     let model = match Model::from_bytes(file) {
@@ -68,12 +81,11 @@ fn load_and_predict(file: &[u8]) -> bool {
         }
     };
     let n_entries = model.n_features().min(4);
-    let (offsets, values) = ([0, 0, n_entries], [0.5, -1.0, 2.0, 35.0]);
-    let rows =
-        Rows::csr(&offsets, &[0, 1, 2, 3][..n_entries], &values[..n_entries], model.n_features());
-    for output in [Output::Final, Output::Leaves, Output::TreeValues] {
-        model.predict(rows.unwrap(), &output.into()).unwrap();
-    }
+    let columns = [0, 1, 2, 3][..n_entries].repeat(N_ROWS);
+    let values: Vec<f64> = (0..columns.len()).map(|i| (i * 7 % 45) as f64 / 4.0 - 2.0).collect();
+    let offsets: Vec<_> = (0..=N_ROWS).map(|row| row.saturating_sub(1) * n_entries).collect();
+    let rows = Rows::csr(&offsets, &columns, &values, model.n_features()).unwrap();
+    check_plain_walk(&model, model.forest(), rows);
     true
 }
 
@@ -88,6 +100,7 @@ pub fn check_mutations(prefix: &str, endings: &[&str]) {
         for _ in 0..rounds {
             let mut file = original.clone();
             (0..rng.random_range(1..=3)).for_each(|_| mutate(&mut file, &mut rng));
+            repair_checksum(&mut file);
             let Ok(loaded) = std::panic::catch_unwind(|| load_and_predict(&file)) else {
                 let kept = std::path::Path::new(env!("CARGO_TARGET_TMPDIR"))
                     .join(path.file_name().unwrap());
@@ -119,4 +132,29 @@ fn xgboost_binary() {
 #[test]
 fn lightgbm_text() {
     check_mutations("lightgbm", &[".txt"]);
+}
+
+#[test]
+fn catboost_cbm() {
+    check_mutations("catboost", &[".cbm"]);
+}
+
+#[test]
+fn catboost_json() {
+    check_mutations("catboost", &[".json"]);
+}
+
+#[test]
+fn treelite() {
+    check_mutations("treelite", &[".tl"]);
+}
+
+#[test]
+fn onnx() {
+    check_mutations("onnx", &[".onnx"]);
+}
+
+#[test]
+fn arb() {
+    check_mutations("arb", &[".arb"]);
 }

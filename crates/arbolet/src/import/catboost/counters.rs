@@ -166,8 +166,10 @@ impl Shares {
         }
         let n_rows = table.rows.len() / width;
         let column = |column: usize| {
-            let rows = table.rows.chunks_exact(width);
-            rows.map(move |row| row[column].get()).chain([0])
+            let mut counts = Vec::with_capacity(n_rows + 1);
+            counts.extend(table.rows.chunks_exact(width).map(|row| row[column].get()));
+            counts.push(0);
+            counts.into_iter()
         };
         let as_float = |count: u32| count as i32 as f32;
         let (numerators, totals) = match kind {

@@ -42,7 +42,6 @@ impl<'a> Assembler<'a> {
             intercept_order: InterceptOrder::Last,
             scale,
             absent: Absent::Zero,
-            // A class that training never saw has no chance.
             ..Ensemble::new(0, outputs.spread(bias, f64::NEG_INFINITY), Precision::F64)
         };
         info.describe(&outputs, &mut ensemble)?;
@@ -88,7 +87,9 @@ impl<'a> Assembler<'a> {
             1 => LeafValue::Scalar(values[0].into()),
             n_margins => {
                 self.budget.spend(n_margins)?;
-                LeafValue::Vector(self.outputs.spread(values, 0.0).into())
+                // A class that training never saw has no chance, whichever trees are used.
+                let never = f64::NEG_INFINITY * self.ensemble.scale.signum();
+                LeafValue::Vector(self.outputs.spread(values, never).into())
             }
         };
         Ok(Leaf { number: number as u32, value })

@@ -161,7 +161,8 @@ fn aggregate(node: &proto::Node) -> Result<Aggregate> {
 }
 
 fn transform(node: &proto::Node) -> Result<Option<LinkOp>> {
-    let names = ["NONE", "SOFTMAX", "LOGISTIC", "SOFTMAX_ZERO", "PROBIT"];
+    // ONNX Runtime's order. The specification has the second and the third the other way round.
+    let names = ["NONE", "LOGISTIC", "SOFTMAX", "SOFTMAX_ZERO", "PROBIT"];
     Ok(Some(match setting(node, "post_transform", &names, "NONE").as_str() {
         "NONE" => return Ok(None),
         "SOFTMAX" => LinkOp::Softmax,

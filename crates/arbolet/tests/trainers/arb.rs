@@ -1,0 +1,87 @@
+//! A model predicts the same from its `.arb` form, through the plain walk, and in later releases.
+
+use arbolet::forest::{Forest, FormatError, InputError};
+use arbolet::{ErrorKind, Float, Model, Output, Precision, Rows};
+
+use crate::harness::{Case, check_refusal, files, fixture};
+
+/// Asserts that the plain walk of `forest` gives the bits that `model` gives, or the same error.
+pub fn check_plain_walk(model: &Model, forest: &Forest<'_>, rows: Rows<'_, f64>) {
+    match forest.sum_precision() {
+        Precision::F32 => check_sums::<f32>(model, forest, rows),
+        Precision::F64 => check_sums::<f64>(model, forest, rows),
+    }
+}
+
+fn check_sums<S: Float>(model: &Model, forest: &Forest<'_>, rows: Rows<'_, f64>) {
+    let bits = |value: f64| if value.is_nan() { u64::MAX } else { value.to_bits() };
+    for output in
+        [Output::Final, Output::Margins, Output::Classes, Output::Leaves, Output::TreeValues]
+    {
+        let options = output.into();
+        let request = match forest.request(&options) {
+            Err(InputError::NotAClassifier | InputError::NoLeafNumbers) => continue,
+            request => request.unwrap(),
+        };
+        let mut out = vec![S::ZERO; rows.len() * request.working_width()];
+        let plain = forest.predict(rows, &options, &mut out).unwrap();
+        let fast = model.predict(rows, &options).unwrap();
+        assert!(
+            plain.iter().map(|x| bits(x.to_f64())).eq(fast.into_iter().map(bits)),
+            "{output:?}"
+        );
+    }
+}
+
+#[test]
+fn every_kind_gives_the_same_bits_through_the_plain_walk() {
+    let mut n_models = 0;
+    for path in files(&fixture(""), "") {
+        let has_case = path.with_extension("expected.gz").exists();
+        let Some(model) = Model::load(&path).ok().filter(|_| has_case) else { continue };
+        println!("{}", path.display());
+        let values = Case::beside(&path).values(&model).unwrap();
+        let rows =
+            Rows::by_row(&values, values.len() / model.n_features(), model.n_features()).unwrap();
+        let converted = Model::from_bytes(model.forest().as_bytes()).unwrap();
+        assert_eq!(converted.metadata(), model.metadata());
+        check_plain_walk(&model, converted.forest(), rows);
+        check_plain_walk(&model, &Forest::open(&model.stripped()).unwrap(), rows.slice(0..20));
+        n_models += 1;
+    }
+    assert!(n_models > 100);
+}
+
+/// These files are never rewritten: users keep theirs.
+#[test]
+fn files_of_every_format_version_still_give_the_trainers_answers() {
+    let samples = files(&fixture(""), "arb").filter(|path| path.extension().unwrap() == "arb");
+    let checked = samples.map(|path| {
+        let model = Model::load(&path).unwrap();
+        assert_eq!(Case::beside(&path).check(&model), Ok(()), "{}", path.display());
+    });
+    assert!(checked.count() >= 10);
+}
+
+#[test]
+fn a_stripped_file_has_no_names_and_no_leaf_numbers() {
+    let model = Model::load(fixture("catboost-1.2.10/counters.cbm")).unwrap();
+    let stripped = Model::from_bytes(model.stripped()).unwrap();
+    assert_eq!(stripped.metadata(), &Default::default());
+    let error = stripped.output_width(&Output::Leaves.into()).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Input(InputError::NoLeafNumbers));
+    assert_eq!(stripped.stripped(), model.stripped());
+}
+
+#[test]
+fn any_change_to_a_file_is_noticed() {
+    let file = std::fs::read(fixture("arb-1/catboost-counters.arb")).unwrap();
+    for at in 0..file.len() {
+        let mut changed = file.clone();
+        changed[at] ^= 4;
+        assert!(Forest::open(&changed).is_err(), "byte {at}");
+    }
+    (4..file.len()).for_each(|end| check_refusal(&file[..end], "cut off"));
+    let newer = [&file[..4], &[2], &file[5..]].concat();
+    assert_eq!(Forest::open(&newer).unwrap_err(), FormatError::TooNew);
+}
