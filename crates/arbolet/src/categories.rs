@@ -155,6 +155,19 @@ impl Model {
 const UNPLACED: &str = "the model's file does not tell which column each list of categories \
     belongs to, so pass the codes themselves";
 
+/// The integer whose digits name a hashed category that came as a float.
+#[inline]
+pub(crate) fn whole_number(value: f64) -> Result<i64> {
+    if value.fract() == 0.0 && value.abs() < EXACT_INTEGERS {
+        return Ok(value as i64);
+    }
+    let cause = format!("{value} cannot name a category, which takes a whole number below 2^53");
+    Err(Error::invalid_data(cause))
+}
+
+/// Below this, an `f64` holds every integer.
+pub(crate) const EXACT_INTEGERS: f64 = (1u64 << 53) as f64;
+
 fn hash(name: &str) -> u32 {
     ch_cityhash102::cityhash64(name.as_bytes()) as u32
 }

@@ -26,6 +26,9 @@ pub struct Metadata {
     pub unplaced_categories: Vec<UnplacedCategories>,
     /// A label per class, or none if the trainer kept none.
     pub class_labels: Vec<Label>,
+    /// For a detector of outliers, the score below which a row is one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub outlier_score: Option<f64>,
 }
 
 impl Metadata {

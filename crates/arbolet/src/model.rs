@@ -2,6 +2,7 @@
 
 use std::io::Write;
 use std::path::Path;
+use std::time::Duration;
 
 use arbolet_core::engine::Plan;
 use arbolet_core::forest::{Forest, InputError, layout};
@@ -58,6 +59,16 @@ impl Model {
     /// The model's `.arb` form, which tells its shape, its defaults and its trees.
     pub fn forest(&self) -> &Forest<'_> {
         self.plan.forest()
+    }
+
+    pub(crate) fn plan(&self) -> &Plan {
+        &self.plan
+    }
+
+    /// Roughly how long one thread takes to predict `n_rows` rows.
+    pub fn estimate(&self, n_rows: usize, options: &Options<'_>) -> Result<Duration> {
+        let nanoseconds = self.plan.nanoseconds(n_rows, &self.forest().request(options)?);
+        Ok(Duration::from_nanos(nanoseconds as u64))
     }
 
     /// The model's names and origin.

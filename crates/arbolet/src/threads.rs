@@ -45,32 +45,37 @@ fn predict_batch<T: Float, O: Float>(
     most_threads: usize,
     out: &mut [O],
 ) {
-    let n_threads = count_threads(plan, rows.len(), request, most_threads);
+    share(plan, request, most_threads, out, |first, out, scratch| {
+        let rows = rows.slice(first..first + out.len() / request.width());
+        let engine = plan.engine(rows.len(), request);
+        plan.predict(engine, rows, &request.starting_at(first), out, scratch);
+    });
+}
+
+/// Cuts `out`, which is not empty, into pieces, and has `predict_from` fill each from its first row.
+pub(crate) fn share<O: Float>(
+    plan: &Plan,
+    request: &Request<'_>,
+    most_threads: usize,
+    out: &mut [O],
+    predict_from: impl Fn(usize, &mut [O], &mut Scratch) + Sync,
+) {
+    let n_rows = out.len() / request.width();
+    let n_threads = count_threads(plan, n_rows, request, most_threads);
     // A call from a destructor may find the thread's own memory gone.
     let mut scratches = SCRATCHES.try_with(Cell::take).unwrap_or_default();
     scratches.resize_with(n_threads.max(scratches.len()), Scratch::default);
     let (own, lent) =
         scratches[..n_threads].split_first_mut().expect("there is at least one thread");
 
-    let predict_from = |first: usize, out: &mut [O], scratch: &mut Scratch| {
-        let rows = rows.slice(first..first + out.len() / request.width());
-        plan.predict(
-            plan.engine(rows.len(), request),
-            rows,
-            &request.starting_at(first),
-            out,
-            scratch,
-        );
-    };
     if lent.is_empty() {
         // A few rows after the last whole block may suit another engine.
-        let first_odd = plan.whole_blocks(rows.len(), request);
+        let first_odd = plan.whole_blocks(n_rows, request);
         let (blocks, odd) = out.split_at_mut(first_odd * request.width());
         predict_from(0, blocks, own);
         predict_from(first_odd, odd, own);
     } else {
-        let piece_rows =
-            plan.piece_rows(rows.len().div_ceil(n_threads), PIECES_PER_THREAD, request);
+        let piece_rows = plan.piece_rows(n_rows.div_ceil(n_threads), PIECES_PER_THREAD, request);
         let pieces = Mutex::new(out.chunks_mut(piece_rows * request.width()).enumerate());
         let work = |scratch: &mut Scratch| {
             while let Some((piece, out)) = pieces.lock().ok().and_then(|mut pieces| pieces.next()) {

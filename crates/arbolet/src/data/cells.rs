@@ -4,6 +4,7 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::notation::Notation;
 use super::{Padding, ReadOptions};
+use crate::categories::whole_number;
 use crate::{Categories, Error, Label, Model, Result};
 
 /// How pandas, R, databases and spreadsheets write a missing value, in any letter case.
@@ -135,19 +136,11 @@ impl<'a> Cells<'a> {
     #[inline]
     pub fn stored(&self, feature: usize, value: f64) -> Result<f64> {
         match self.kinds[feature] {
-            Kind::Hashed if value.fract() == 0.0 && value.abs() < EXACT_INTEGERS => {
-                self.model.category_code(feature, &(value as i64).to_string())
-            }
-            Kind::Hashed => Err(Error::invalid_data(format!(
-                "{value} cannot name a category, which takes a whole number below 2^53"
-            ))),
+            Kind::Hashed => self.model.category_code(feature, &whole_number(value)?.to_string()),
             _ => Ok(self.unless_marker(value)),
         }
     }
 }
-
-/// Below this, an `f64` holds every integer.
-pub(super) const EXACT_INTEGERS: f64 = (1u64 << 53) as f64;
 
 pub(super) fn unexplained_empty_row() -> Error {
     Error::invalid_data(

@@ -6,10 +6,11 @@ use std::io::{self, Read, Seek, SeekFrom};
 use npyz::half::f16;
 use npyz::{DType, Deserialize, NpyHeader, Order, TypeChar, TypeRead};
 
-use super::cells::{Cells, EXACT_INTEGERS};
+use super::cells::Cells;
 use super::input::{Input, Stream};
 use super::selection::{Columns, Selection};
 use super::{Batch, CHUNK_BYTES, Chunk, Opened, Parser, ReadOptions, Source};
+use crate::categories::EXACT_INTEGERS;
 use crate::{Error, Model, Result};
 
 pub(super) const MAGIC: &[u8] = b"\x93NUMPY";

@@ -78,6 +78,11 @@ impl Ensemble {
         }
     }
 
+    /// Reads a trainer's file, for a caller who wants to change the model before loading it.
+    pub fn import(bytes: &[u8]) -> crate::Result<Self> {
+        crate::import::import(bytes)
+    }
+
     /// The number of features that splits may use: the row's own and the derived ones.
     pub fn n_all_features(&self) -> usize {
         let n_projected: usize = self.projections.iter().map(Projection::n_features).sum();

@@ -8,6 +8,7 @@ mod json;
 mod lightgbm;
 mod lookalike;
 mod onnx;
+pub mod sklearn;
 mod treelite;
 mod xgboost;
 

@@ -1,0 +1,205 @@
+//! scikit-learn. It has no file format, so its trees come as the arrays of a fitted estimator.
+
+use super::{check_length, check_outputs, in_iterations};
+use crate::ensemble::{
+    Averaging, Ensemble, Leaf, LeafValue, LinkOp, LinkStep, Lookup, Node, Shape, Split, Test, Tree,
+};
+use crate::{Absent, Categories, Error, Label, Metadata, Precision, Result, Unseen};
+
+/// A fitted estimator.
+pub struct Estimator<'a> {
+    /// How its trees are combined.
+    pub kind: Kind,
+    /// The number of values in a row.
+    pub n_features: usize,
+    /// Its trees, iteration after iteration.
+    pub trees: Vec<Nodes<'a>>,
+    /// The features that are categorical, each with its categories in the order of their bits.
+    pub categories: Vec<(usize, Vec<Label>)>,
+    /// Its names and origin. An estimator with class labels is a classifier.
+    pub metadata: Metadata,
+}
+
+/// How an estimator's trees are combined.
+pub enum Kind {
+    /// A tree, a random forest or extra trees: the mean of the leaves.
+    Forest,
+    /// Either kind of gradient boosting: the sum of the leaves, which hold the learning rate.
+    Boosting {
+        /// What each margin starts from.
+        baseline: Vec<f64>,
+        /// The name of the class of the loss's link, such as `LogitLink`.
+        link: String,
+        /// Whether this is histogram boosting, which does not round rows to `f32`.
+        is_histogram: bool,
+    },
+    /// An isolation forest, whose leaves hold path lengths.
+    Isolation {
+        /// The average path length. A margin is a row's own, divided by this.
+        average_path: f64,
+        /// The least margin of an inlier.
+        least_inlier: f64,
+    },
+}
+
+/// One tree, as an entry per node. Node 0 is the root.
+pub struct Nodes<'a> {
+    /// Where rows that pass go. A leaf has 0 or less.
+    pub left: &'a [i64],
+    /// Where the others go.
+    pub right: &'a [i64],
+    /// The column of the row.
+    pub feature: &'a [i64],
+    /// The greatest value that passes.
+    pub threshold: &'a [f64],
+    /// Whether a missing value passes.
+    pub missing_passes: &'a [bool],
+    /// The same number of values for each node.
+    pub values: &'a [f64],
+    /// For each node, the bits of the categories that pass. Empty in a tree that asks for none.
+    pub categories: &'a [[u32; 8]],
+}
+
+/// How splits ask about a categorical column.
+#[derive(Clone, Copy)]
+struct Categorical {
+    feature: u32,
+    n_categories: u32,
+}
+
+impl Estimator<'_> {
+    /// The same model in neutral terms.
+    pub fn into_ensemble(self) -> Result<Ensemble> {
+        let Self { kind, n_features, trees, categories, metadata } = self;
+        let first = trees.first().ok_or_else(|| Error::invalid_model("there are no trees"))?;
+        let leaf_width = check_outputs(first.values.len() / first.left.len().max(1))?;
+        let mut ensemble = Ensemble {
+            threshold_precision: Precision::F32,
+            absent: Absent::Zero,
+            metadata,
+            ..Ensemble::new(n_features, vec![0.0; leaf_width], Precision::F64)
+        };
+        kind.describe(&mut ensemble)?;
+
+        let mut categorical = vec![None; n_features];
+        for (column, labels) in categories {
+            let slot = categorical.get_mut(column).ok_or_else(|| no_column(column))?;
+            *slot = Some(Categorical::new(column, labels, &mut ensemble));
+        }
+        let per_iteration = ensemble.intercepts.len() / leaf_width;
+        let trees = trees.iter().enumerate().map(|(number, tree)| {
+            let nodes = tree.convert(leaf_width, &categorical);
+            let nodes = nodes.map_err(|error| error.at(format_args!("tree {number}")))?;
+            Ok(Tree { margin: number % per_iteration.max(1), shape: Shape::Branching(nodes) })
+        });
+        ensemble.iterations = in_iterations(trees.collect::<Result<_>>()?, per_iteration)?;
+        Ok(ensemble)
+    }
+}
+
+impl Kind {
+    fn describe(self, ensemble: &mut Ensemble) -> Result<()> {
+        use LinkOp::*;
+        let mean = |divisors| Some(Averaging { divisors, undivided_margins: false });
+        let (link, choice) = match self {
+            Self::Forest => {
+                ensemble.averaging = mean(vec![1.0; ensemble.intercepts.len()]);
+                (vec![], ArgMax)
+            }
+            Self::Isolation { average_path, least_inlier } => {
+                ensemble.averaging = mean(vec![average_path]);
+                (vec![Scale(-1.0), Exp2, Scale(-1.0)], Above(least_inlier.next_down()))
+            }
+            Self::Boosting { baseline, link, is_histogram } => {
+                ensemble.intercepts = baseline;
+                // A margin of 0 is in the second class, except in histogram boosting.
+                let mut binary = Above(0f64.next_down());
+                if is_histogram {
+                    (ensemble.threshold_precision, binary) = (Precision::F64, Above(0.0));
+                }
+                match link.as_str() {
+                    "IdentityLink" => (vec![], binary),
+                    "LogLink" => (vec![Exp], binary),
+                    "LogitLink" => (vec![Sigmoid, Complement(1.0)], binary),
+                    "HalfLogitLink" => (vec![Scale(2.0), Sigmoid, Complement(1.0)], binary),
+                    "MultinomialLogit" => (vec![Softmax], ArgMax),
+                    _ => return Err(Error::unsupported(format!("unknown link `{link}`"))),
+                }
+            }
+        };
+        ensemble.link = link.into_iter().map(LinkStep::from).collect();
+        if !ensemble.metadata.class_labels.is_empty() {
+            ensemble.class_link = vec![choice.into()];
+        }
+        Ok(())
+    }
+}
+
+impl Categorical {
+    /// Numbers are looked up, so rows hold what scikit-learn's do. Other names become codes.
+    fn new(column: usize, labels: Vec<Label>, ensemble: &mut Ensemble) -> Self {
+        let n_categories = labels.len() as u32;
+        let entry = |(label, code): (&Label, u32)| match *label {
+            Label::Text(_) => None,
+            Label::Integer(number) => Some((number as f64, code as f32)),
+            Label::Real(number) => Some((number, code as f32)),
+            Label::Bool(truth) => Some((u8::from(truth).into(), code as f32)),
+        };
+        let Some(entries) = labels.iter().zip(0..).map(entry).collect() else {
+            let names = labels.into_iter().collect();
+            let listed = Categories::Listed { names, unseen: Unseen::Missing };
+            ensemble.metadata.categories.insert(column, listed);
+            return Self { feature: column as u32, n_categories };
+        };
+        let feature = ensemble.n_all_features() as u32;
+        let (column, if_missing, if_unknown) = (column as u32, f32::NAN, f32::NAN);
+        ensemble.derived.push(Lookup { column, entries, if_missing, if_unknown });
+        Self { feature, n_categories }
+    }
+}
+
+impl Nodes<'_> {
+    fn convert(&self, width: usize, categorical: &[Option<Categorical>]) -> Result<Vec<Node>> {
+        let n_nodes = self.left.len();
+        check_length("right", self.right.len(), n_nodes)?;
+        check_length("feature", self.feature.len(), n_nodes)?;
+        check_length("threshold", self.threshold.len(), n_nodes)?;
+        check_length("missing_passes", self.missing_passes.len(), n_nodes)?;
+        check_length("values", self.values.len(), n_nodes * width)?;
+        let node = |(node, values): (usize, &[f64])| {
+            let value = match *values {
+                _ if self.left[node] > 0 => return self.branch(node, categorical),
+                [value] => LeafValue::Scalar(value),
+                _ => LeafValue::Vector(values.into()),
+            };
+            Ok(Node::Leaf(Leaf { number: node as u32, value }))
+        };
+        self.values.chunks(width).enumerate().map(node).collect()
+    }
+
+    fn branch(&self, node: usize, categorical: &[Option<Categorical>]) -> Result<Node> {
+        let (left, right) = (self.left[node] as u32, self.right[node] as u32);
+        let (column, missing_passes) = (self.feature[node] as usize, self.missing_passes[node]);
+        let Some(Categorical { feature, n_categories }) =
+            *categorical.get(column).ok_or_else(|| no_column(column))?
+        else {
+            let test = Test::AtMost(self.threshold[node]);
+            let split = Split { feature: column as u32, test, missing_passes };
+            return Ok(Node::Branch { split, yes: left, no: right });
+        };
+        let Some(bits) = self.categories.get(node) else {
+            return Err(Error::invalid_model(format!("node {node} has no categories")));
+        };
+        // An unknown category goes where a missing value does, so the set is the other side's.
+        let passes =
+            |code: u32| bits.get(code as usize / 32).is_some_and(|w| w >> (code % 32) & 1 == 1);
+        let codes = (0..n_categories).filter(|&code| passes(code) != missing_passes).collect();
+        let split = Split { feature, test: Test::InSet(codes), missing_passes: false };
+        let (yes, no) = if missing_passes { (right, left) } else { (left, right) };
+        Ok(Node::Branch { split, yes, no })
+    }
+}
+
+fn no_column(column: usize) -> Error {
+    Error::invalid_model(format!("feature {column} does not exist"))
+}
