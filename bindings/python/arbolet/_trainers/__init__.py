@@ -1,0 +1,65 @@
+"""What Arbolet knows about each trainer's fitted objects, a module each."""
+
+from importlib import import_module
+from typing import Any, Literal, NamedTuple, Protocol, cast
+
+from numpy.typing import NDArray
+
+from .._native import Model
+
+_LIBRARIES = ("xgboost", "lightgbm", "catboost", "sklearn")
+
+
+class Answer(NamedTuple):
+    """One kind of result, as the trainer gives it."""
+
+    output: Literal["final", "margins", "classes"]
+    values: NDArray[Any]
+    #: Whether every bit must agree. Otherwise rounding may differ.
+    is_exact: bool = False
+
+
+class Trainer(Protocol):
+    def convert(self, fitted: Any) -> Model: ...
+
+    def answers(self, fitted: Any, x: Any) -> list[Answer]: ...
+
+
+def from_model(fitted: Any) -> Model:
+    """Converts a fitted XGBoost, LightGBM, CatBoost or scikit-learn object.
+
+    Raises `TypeError` for any other, and `ValueError` for one that is not fitted or that uses
+    something which Arbolet cannot predict correctly.
+    """
+    fitted = unwrap(fitted)
+    return trainer_of(fitted).convert(fitted)
+
+
+def unwrap(fitted: Any) -> Any:
+    """The estimator of a `Pipeline` that has no other step, or else `fitted` itself."""
+    if _library(type(fitted)) != "sklearn" or not hasattr(fitted, "steps"):
+        return fitted
+    *before, (_, last) = fitted.steps
+    if names := [name for name, step in before if step not in (None, "passthrough")]:
+        raise TypeError(
+            f"this Pipeline has steps before its trees ({', '.join(names)}), which Arbolet cannot "
+            "run; keep it, and put arbolet.sklearn.wrap(pipeline[-1]) in its last place"
+        )
+    return unwrap(last)
+
+
+def trainer_of(fitted: Any) -> Trainer:
+    # Judged by the methods, since a subclass that overrides one predicts something else.
+    methods = (getattr(type(fitted), name, None) for name in ("predict", "predict_proba"))
+    libraries = {_library(method) for method in methods if method}
+    if len(libraries) != 1 or (library := libraries.pop()) not in _LIBRARIES:
+        raise unsupported(fitted)
+    return cast(Trainer, import_module(f".{library}", __name__))
+
+
+def unsupported(fitted: Any) -> TypeError:
+    return TypeError(f"{type(fitted).__name__} is not a tree model that Arbolet can convert")
+
+
+def _library(definition: Any) -> str:
+    return str(getattr(definition, "__module__", "")).partition(".")[0]

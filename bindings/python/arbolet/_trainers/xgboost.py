@@ -1,0 +1,45 @@
+"""XGBoost's `Booster` and its scikit-learn estimators."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import xgboost
+
+from .._native import Model, from_file
+from . import Answer, unsupported
+from .saved import saved
+
+
+def convert(fitted: Any) -> Model:
+    if isinstance(fitted, xgboost.Booster):
+        if fitted.num_boosted_rounds() == 0:
+            raise ValueError("this Booster is not fitted: it has no trees")
+        return from_file(bytes(fitted.save_raw("ubj")))
+    if not isinstance(fitted, xgboost.XGBModel):
+        raise unsupported(fitted)
+    from sklearn.utils.validation import check_is_fitted
+
+    check_is_fitted(fitted)
+    best = getattr(fitted, "best_iteration", None)
+    return from_file(
+        # Only the estimator's own file says whether it is a classifier.
+        saved(fitted.save_model, "model.ubj"),
+        iterations=None if best is None else best + 1,
+        missing=fitted.missing,
+    )
+
+
+def answers(fitted: Any, x: Any) -> list[Answer]:
+    has_names = not isinstance(x, np.ndarray) and not hasattr(x, "tocsr")
+    if isinstance(fitted, xgboost.Booster):
+        matrix = xgboost.DMatrix(x, enable_categorical=True)
+        predict, is_exact = partial(fitted.predict, matrix, validate_features=has_names), True
+    else:
+        predict = partial(xgboost.XGBModel.predict, fitted, x, validate_features=has_names)
+        # An estimator predicts in place, which rounds DART's sums in another way.
+        is_exact = fitted.booster != "dart"
+    found = [Answer("margins", predict(output_margin=True), is_exact), Answer("final", predict())]
+    if isinstance(fitted, xgboost.XGBClassifier):
+        found.append(Answer("classes", fitted.predict(x, validate_features=has_names), True))
+    return found

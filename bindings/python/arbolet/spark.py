@@ -1,0 +1,62 @@
+"""Scoring on Spark. Install it with `pip install arbolet[spark]`."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+from pyspark import TaskContext
+from pyspark.sql import DataFrame, functions
+from pyspark.sql.pandas.types import from_arrow_type, to_arrow_type
+
+from ._native import Model
+
+__all__ = ["with_prediction"]
+
+
+def with_prediction(
+    frame: DataFrame,
+    model: Model,
+    name: str = "prediction",
+    *,
+    features: Sequence[str] | None = None,
+    output: Literal["final", "margins", "classes", "leaves", "tree_values"] = "final",
+    iterations: int | tuple[int, int] | None = None,
+    missing: float | None = None,
+) -> DataFrame:
+    """`frame` with one more column, which holds an array if a row has several results.
+
+    Columns are matched to the model's features by name. Otherwise `features` names a column for
+    each feature, in the model's order. The other keywords are those of `Model.predict`.
+    """
+    if features is None:
+        features = [frame.columns[column] for column in model.match_columns(frame.columns)]
+    if len(features) != model.n_features:
+        raise ValueError(f"{len(features)} columns are named for {model.n_features} features")
+    names = model.feature_names or list(features)
+    # Quoted, or Spark would take a dot in a name for a field of a struct.
+    columns = [frame["`" + feature.replace("`", "``") + "`"] for feature in features]
+    options: dict[str, Any] = {"output": output, "iterations": iterations, "missing": missing}
+
+    # Faults in the types or the options show here, and not in a task.
+    fields = frame.select(columns).schema.fields
+    empty = [pa.array([], to_arrow_type(field.dataType)) for field in fields]
+    result_type = _to_arrow(model.predict(pa.record_batch(empty, names=names), **options)).type
+    shared = frame.sparkSession.sparkContext.broadcast(model)
+
+    def predict(*arrays: pa.Array) -> pa.Array:
+        task = TaskContext.get()
+        batch = pa.record_batch(list(arrays), names=names)
+        results = shared.value.predict(batch, threads=task.cpus() if task else 1, **options)
+        return _to_arrow(results).cast(result_type)
+
+    udf = functions.arrow_udf(predict, from_arrow_type(result_type))
+    return frame.withColumn(name, udf(*columns))
+
+
+def _to_arrow(results: NDArray[Any]) -> pa.Array:
+    values = pa.array(results.ravel())
+    if results.ndim == 1:
+        return values
+    return pa.ListArray.from_arrays(np.arange(len(results) + 1) * results.shape[1], values)
