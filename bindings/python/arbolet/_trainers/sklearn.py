@@ -32,9 +32,8 @@ class Tree(NamedTuple):
     @classmethod
     def of(cls, *arrays: Any) -> "Tree":
         types = (np.int64, np.int64, np.int64, np.float64, np.bool_, np.float64, np.uint32)
-        return cls(
-            *(np.ascontiguousarray(*pair).ravel() for pair in zip(arrays, types, strict=True))
-        )
+        pairs = zip(arrays, types, strict=True)
+        return cls(*(np.require(array, kind, "CA").ravel() for array, kind in pairs))
 
 
 class Boosting(NamedTuple):
