@@ -1,10 +1,16 @@
-#include <arbolet.h>
-#include <assert.h>
-#include <string.h>
+#include "check.h"
 
-int main(void) {
-    arbolet_model *model = NULL;
-    assert(arbolet_model_load("absent.json", &model) == ARBOLET_STATUS_FILE_NOT_FOUND);
-    assert(strstr(arbolet_last_error(), "absent.json"));
-    assert(arbolet_predict_f32(model, NULL, 0, 0, NULL, NULL, 0) == ARBOLET_STATUS_NULL_POINTER);
+int main(int argc, char **argv) {
+    CHECK(argc == 2);
+    char version[32];
+    sprintf(version, "%d.%d.%d", ARBOLET_VERSION_MAJOR, ARBOLET_VERSION_MINOR, ARBOLET_VERSION_PATCH);
+    CHECK(strcmp(arbolet_version(), version) == 0);
+    CHECK(strcmp(arbolet_last_error(), "") == 0);
+
+    test_model(argv[1]);
+    test_predict();
+    test_bad_input();
+    test_random();
+    test_tensor();
+    test_threads();
 }

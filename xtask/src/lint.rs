@@ -6,7 +6,7 @@ use anyhow::Result;
 use xshell::{Shell, cmd};
 
 use crate::checks::Checks;
-use crate::tools;
+use crate::tools::{self, Tool};
 
 pub fn run(checks: &mut Checks) {
     checks.run("rustfmt", |sh| Ok(cmd!(sh, "cargo fmt --all --check").run()?));
@@ -17,6 +17,10 @@ pub fn run(checks: &mut Checks) {
         let python = python(sh)?;
         cmd!(sh, "{python} -m ruff check").run()?;
         Ok(cmd!(sh, "{python} -m ruff format --check").run()?)
+    });
+    checks.run("actionlint", |sh| {
+        let actionlint = Tool::debian("actionlint", &[]).or_conda("actionlint").find(sh)?;
+        Ok(sh.cmd(actionlint).run()?)
     });
     checks.run("mypy", |sh| {
         let python = python(sh)?;

@@ -1,13 +1,16 @@
 //! Builds and tests the project.
 
+mod bench;
 mod checks;
 mod dist;
+mod docs;
+mod dotnet;
 mod lint;
 mod suites;
 mod target;
 mod tools;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::Parser;
@@ -19,7 +22,7 @@ use checks::Checks;
 #[command(bin_name = "cargo xtask", about = "Builds and tests Arbolet")]
 enum Task {
     /// Lays out the program, the libraries and the headers in target/dist
-    Dist,
+    Dist(dist::Options),
     /// Runs test suites
     Test {
         /// The suites to run; by default, all that need no large download
@@ -28,11 +31,17 @@ enum Task {
     },
     /// Checks the format and the lints of every language
     Lint,
+    /// Times a model from C, C++ and C#
+    Bench {
+        /// A model's file
+        model: PathBuf,
+    },
 }
 
 fn main() -> Result<()> {
     match Task::parse() {
-        Task::Dist => dist::build(&shell()?).map(|dist| println!("{}", dist.display())),
+        Task::Dist(options) => dist::run(&shell()?, &options),
+        Task::Bench { model } => bench::run(&shell()?, &model),
         Task::Test { suites } => Checks::run_all(|checks| suites::run(checks, &suites)),
         Task::Lint => Checks::run_all(lint::run),
     }

@@ -12,6 +12,11 @@ pub fn directory() -> PathBuf {
     crate::root().join(std::env::var_os("CARGO_TARGET_DIR").unwrap_or("target".into()))
 }
 
+/// This machine's target triple.
+pub fn host(sh: &Shell) -> Result<String> {
+    Ok(cmd!(sh, "rustc --print host-tuple").read()?)
+}
+
 /// An empty folder for a check's own files.
 pub fn scratch(sh: &Shell, name: &str) -> Result<PathBuf> {
     let folder = directory().join("xtask").join(name);
@@ -23,7 +28,11 @@ pub fn scratch(sh: &Shell, name: &str) -> Result<PathBuf> {
 ///
 /// If rustup has not installed one, cargo builds it from source: only `core` for bare metal.
 pub fn cargo<'a>(sh: &'a Shell, subcommand: &str, triple: &str) -> Result<Cmd<'a>> {
-    let cargo = cmd!(sh, "cargo {subcommand} --target {triple}");
+    let mut cargo = cmd!(sh, "cargo {subcommand} --target {triple}");
+    if triple.ends_with("-android") {
+        let variable = format!("CARGO_TARGET_{}_LINKER", triple.to_uppercase().replace('-', "_"));
+        cargo = cargo.env(variable, android_linker(sh, triple)?);
+    }
     if Path::new(&cmd!(sh, "rustc --print target-libdir --target {triple}").read()?).exists() {
         return Ok(cargo);
     }
@@ -34,6 +43,13 @@ pub fn cargo<'a>(sh: &'a Shell, subcommand: &str, triple: &str) -> Result<Cmd<'a
         .arg(format!("-Zbuild-std={crates}"))
         .env("RUSTC_BOOTSTRAP", "1")
         .env("__CARGO_TESTS_ONLY_SRC_ROOT", source))
+}
+
+/// The NDK's compiler for Android 5.1, the oldest that Unity 2021 supports.
+fn android_linker(sh: &Shell, triple: &str) -> Result<PathBuf> {
+    let ndk = sh.var("ANDROID_NDK_HOME").context("set ANDROID_NDK_HOME to the NDK's folder")?;
+    let hosts = sh.read_dir(Path::new(&ndk).join("toolchains/llvm/prebuilt"))?;
+    Ok(hosts.first().context("the NDK has no compiler")?.join(format!("bin/{triple}22-clang")))
 }
 
 fn standard_library_source(sh: &Shell) -> Result<PathBuf> {

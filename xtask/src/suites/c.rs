@@ -1,16 +1,123 @@
-//! C programs against `target/dist`.
+//! C and C++ programs that are built outside the checkout, against a moved copy of `dist`.
 
-use xshell::cmd;
+use std::path::{Path, PathBuf};
 
-use crate::checks::Checks;
-use crate::tools::Tool;
-use crate::{dist, target};
+use anyhow::{Result, ensure};
+use xshell::{Shell, TempDir, cmd};
+
+use crate::checks::{Checks, Skip};
+use crate::tools::{self, Tool};
+use crate::{dist, docs};
+
+const CMAKE: Tool = Tool::debian("cmake", &["cmake"]).or_conda("cmake");
+const GCC: Tool = Tool::debian("g++", &["g++", "make"]);
+pub const CLANG: Tool = Tool::debian("clang++", &["clang"]);
 
 pub fn run(checks: &mut Checks) {
-    checks.run("c", |sh| {
-        let cc = Tool::debian("gcc", &["gcc"]).find(sh)?;
-        let (dist, program) = (dist::build(sh)?, target::scratch(sh, "c")?.join("tests"));
-        cmd!(sh, "{cc} -Wall -Wextra -Werror ffi-tests/c/main.c -o {program} -I{dist}/include -L{dist}/lib -larbolet -Wl,-rpath,{dist}/lib").run()?;
-        Ok(cmd!(sh, "{program}").run()?)
+    checks.run("c: tests, manual and static library", |sh| {
+        let project = Project::new(sh)?;
+        project.build(sh, &["-DCMAKE_BUILD_TYPE=Release", "-DARBOLET_STATIC=ON"])?;
+        project.test(sh)
     });
+    checks.run("c: gcc with sanitizers", |sh| {
+        linux_only()?;
+        GCC.find(sh)?;
+        test_with_sanitizers(sh, "gcc", "g++")
+    });
+    checks.run("c: clang with sanitizers", |sh| {
+        linux_only()?;
+        CLANG.find(sh)?;
+        let runtime = format!("-print-file-name=libclang_rt.asan-{}.a", std::env::consts::ARCH);
+        if !Path::new(&cmd!(sh, "clang {runtime}").read()?).exists() {
+            tools::install_debian(sh, "clang's sanitizer runtime", &["libclang-rt-dev"])?;
+        }
+        test_with_sanitizers(sh, "clang", "clang++")
+    });
+    checks.run("c: the manual's CMake project and pkg-config", build_as_the_manual_says);
+    checks.run("c: soname and exports", check_exports);
+}
+
+fn linux_only() -> Result<()> {
+    ensure!(cfg!(target_os = "linux"), Skip::Machine("Linux"));
+    Ok(())
+}
+
+fn test_with_sanitizers(sh: &Shell, c: &str, cpp: &str) -> Result<()> {
+    sh.set_var("CC", c);
+    sh.set_var("CXX", cpp);
+    let project = Project::new(sh)?;
+    project.build(sh, &["-DSANITIZE=ON"])?;
+    project.test(sh)
+}
+
+/// A temporary folder with `dist`, the tests and the manual's examples.
+pub struct Project {
+    folder: TempDir,
+    cmake: PathBuf,
+}
+
+impl Project {
+    pub fn new(sh: &Shell) -> Result<Self> {
+        let project = Self { cmake: CMAKE.find(sh)?, folder: sh.create_temp_dir()? };
+        let folder = project.folder.path();
+        dist::copy(sh, &dist::build(sh)?, &folder.join("dist"))?;
+        for part in ["CMakeLists.txt", "c", "cpp"] {
+            dist::copy(sh, &crate::root().join("ffi-tests").join(part), &folder.join(part))?;
+        }
+        for language in ["c", "cpp"] {
+            for (code, i) in
+                docs::examples(sh, &format!("{language}.md"), language)?.iter().zip(1..)
+            {
+                sh.write_file(folder.join(format!("manual/{language}_{i}.{language}")), code)?;
+            }
+        }
+        Ok(project)
+    }
+
+    /// Builds with these CMake options, and returns the folder of the programs.
+    pub fn build(&self, sh: &Shell, options: &[&str]) -> Result<PathBuf> {
+        let (cmake, folder, root) = (&self.cmake, self.folder.path(), crate::root());
+        cmd!(sh, "{cmake} -S {folder} -B {folder}/build -DCMAKE_PREFIX_PATH={folder}/dist")
+            .arg(format!("-DPROJECT_ROOT={}", root.display()))
+            .args(["--log-level=WARNING", "--no-warn-unused-cli", "-DCMAKE_RULE_MESSAGES=OFF"])
+            .args(options)
+            .run()?;
+        cmd!(sh, "{cmake} --build {folder}/build --config Release --parallel 2").run()?;
+        Ok(folder.join("build"))
+    }
+
+    fn test(&self, sh: &Shell) -> Result<()> {
+        let (ctest, folder) = (self.cmake.with_file_name("ctest"), self.folder.path());
+        let strict = ["--output-on-failure", "--no-tests=error", "--timeout", "300"];
+        Ok(cmd!(sh, "{ctest} --test-dir {folder}/build -C Release {strict...}").run()?)
+    }
+}
+
+fn build_as_the_manual_says(sh: &Shell) -> Result<()> {
+    linux_only()?;
+    let pkg_config = Tool::debian("pkg-config", &["pkg-config"]).find(sh)?;
+    let project = Project::new(sh)?;
+    let folder = project.folder.path();
+    sh.copy_file(folder.join("manual/c_1.c"), folder.join("main.c"))?;
+    sh.write_file(folder.join("CMakeLists.txt"), &docs::examples(sh, "c.md", "cmake")?[0])?;
+    sh.cmd(project.build(sh, &[])?.join("app")).run()?;
+
+    sh.set_var("PKG_CONFIG_PATH", folder.join("dist/lib/pkgconfig"));
+    let flags = cmd!(sh, "{pkg_config} --cflags --libs arbolet").read()?;
+    cmd!(sh, "cc {folder}/main.c -o {folder}/app").args(flags.split_whitespace()).run()?;
+    Ok(cmd!(sh, "{folder}/app").env("LD_LIBRARY_PATH", folder.join("dist/lib")).run()?)
+}
+
+fn check_exports(sh: &Shell) -> Result<()> {
+    linux_only()?;
+    let library = dist::build(sh)?.join("lib/libarbolet.so");
+    let dynamic = cmd!(sh, "readelf --dynamic {library}").read()?;
+    ensure!(dynamic.contains("[libarbolet.so.0]"), "the library has no soname");
+    let header = sh.read_file("include/arbolet.h")?;
+    let exports = cmd!(sh, "nm --dynamic --defined-only --format=just-symbols {library}").read()?;
+    for symbol in exports.lines() {
+        let is_declared = symbol.starts_with("arbolet_") && header.contains(&format!("{symbol}("));
+        ensure!(is_declared, "the library exports {symbol}, which the header does not declare");
+    }
+    Ok(())
 }

@@ -1,6 +1,8 @@
 //! The test suites, a file each.
 
-mod c;
+pub mod c;
+mod cross;
+pub mod csharp;
 mod rust;
 
 use crate::checks::Checks;
@@ -15,6 +17,9 @@ struct Suite {
 const SUITES: &[Suite] = &[
     Suite { name: "rust", by_default: true, run: rust::run },
     Suite { name: "c", by_default: true, run: c::run },
+    Suite { name: "csharp", by_default: true, run: csharp::run },
+    Suite { name: "cross", by_default: true, run: cross::run },
+    Suite { name: "wine", by_default: false, run: cross::run_wine },
 ];
 
 pub fn names() -> Vec<&'static str> {

@@ -1,0 +1,85 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+    tags: ["v*"]
+  pull_request:
+
+permissions:
+  contents: read
+
+defaults:
+  run:
+    shell: bash
+
+jobs:
+  linux:
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v4
+      - uses: mamba-org/setup-micromamba@v2
+      # With rustup's own targets, the cross builds need no standard library from source.
+      - run: rustup target add aarch64-unknown-linux-gnu wasm32-unknown-unknown x86_64-pc-windows-gnu
+      - run: .ci/run
+
+  others:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [macos-15, windows-2025]
+    runs-on: ${{ matrix.os }}
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-dotnet@v4
+        with:
+          dotnet-version: 8.0.x
+      - run: cargo xtask test rust c csharp
+
+  archives:
+    if: github.ref_type == 'tag'
+    needs: [linux, others]
+    strategy:
+      matrix:
+        include:
+          # The oldest runners, so that the libraries need an old glibc.
+          - { os: ubuntu-22.04, target: x86_64-unknown-linux-gnu }
+          - { os: ubuntu-22.04-arm, target: aarch64-unknown-linux-gnu }
+          - { os: macos-15, target: x86_64-apple-darwin }
+          - { os: macos-15, target: aarch64-apple-darwin }
+          - { os: windows-2025, target: x86_64-pc-windows-msvc }
+          - { os: windows-2025, target: aarch64-pc-windows-msvc }
+          - { os: ubuntu-24.04, target: x86_64-linux-android }
+          - { os: ubuntu-24.04, target: aarch64-linux-android }
+          - { os: macos-15, target: aarch64-apple-ios }
+    runs-on: ${{ matrix.os }}
+    steps:
+      - uses: actions/checkout@v4
+      - run: rustup target add ${{ matrix.target }}
+      - run: cargo xtask dist --target ${{ matrix.target }} --archive
+      - uses: actions/upload-artifact@v4
+        with:
+          name: ${{ matrix.target }}
+          path: |
+            target/dist-${{ matrix.target }}
+            target/packages
+
+  release:
+    needs: archives
+    runs-on: ubuntu-22.04
+    permissions:
+      contents: write
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-dotnet@v4
+        with:
+          dotnet-version: 8.0.x
+      - uses: actions/download-artifact@v4
+        with:
+          path: target
+          merge-multiple: true
+      - run: cargo xtask dist --nuget --unity
+      - run: tar -czf target/packages/org.arbolet.tgz -C target/packages --transform s/^org.arbolet/package/ org.arbolet
+      - run: gh release create "$GITHUB_REF_NAME" --draft target/packages/*.{tar.gz,tgz,nupkg}
+        env:
+          GH_TOKEN: ${{ github.token }}

@@ -1,0 +1,207 @@
+using System;
+using System.Collections.Generic;
+using System.Linq;
+using System.Runtime.CompilerServices;
+using System.Runtime.InteropServices;
+using static Arbolet.Native;
+
+namespace Arbolet
+{
+    /// <summary>
+    /// A model that is ready to predict. Any number of threads may use it at once, and one may
+    /// dispose it meanwhile: calls that have begun finish, and later ones throw.
+    /// </summary>
+    public sealed unsafe class Model : IDisposable
+    {
+        private readonly ModelHandle handle;
+
+        private delegate Status Lister(arbolet_model* model, arbolet_names* names);
+
+        private Model(arbolet_model* model)
+        {
+            handle = new ModelHandle(model);
+            arbolet_model_info* info;
+            arbolet_model_get_info(model, &info).Check();
+            Info = new ModelInfo(*info);
+        }
+
+        /// <summary>The vector instructions in use, such as avx2. Results never depend on them.</summary>
+        public static string InstructionSet => Text(arbolet_instruction_set());
+
+        /// <summary>The model's shape, defaults and origin.</summary>
+        public ModelInfo Info { get; }
+
+        /// <summary>Loads a trainer's file or an .arb file. The format is found from the content.</summary>
+        public static Model Load(string path)
+        {
+            arbolet_model* model;
+            fixed (byte* text = CString(path, nameof(path))) arbolet_model_load(text, &model).Check();
+            return new Model(model);
+        }
+
+        /// <summary>Loads the content of such a file, for example a Unity TextAsset's bytes.</summary>
+        public static Model FromBytes(ReadOnlySpan<byte> bytes)
+        {
+            arbolet_model* model;
+            fixed (byte* start = &bytes.Start()) arbolet_model_from_bytes(start, (nuint)bytes.Length, &model).Check();
+            return new Model(model);
+        }
+
+        /// <summary>
+        /// A model whose dense rows have these columns, in this order. It shares this one's trees,
+        /// and is disposed on its own. A feature that has no column is an error.
+        /// </summary>
+        public Model WithColumns(params string[] names)
+        {
+            byte[][] texts = Array.ConvertAll(names, name => CString(name, nameof(names)));
+            var items = new IntPtr[texts.Length];
+            using var source = handle.Borrow();
+            arbolet_model* model;
+            fixed (byte* all = texts.SelectMany(text => text).ToArray())
+            fixed (IntPtr* start = items)
+            {
+                for (int i = 0, at = 0; i < items.Length; at += texts[i++].Length) items[i] = (IntPtr)(all + at);
+                arbolet_model_with_columns(source.Pointer, (byte**)start, (nuint)items.Length, &model).Check();
+            }
+            return new Model(model);
+        }
+
+        /// <summary>Writes the model as an .arb file, whole or not at all.</summary>
+        public void Save(string path)
+        {
+            using var model = handle.Borrow();
+            fixed (byte* text = CString(path, nameof(path))) arbolet_model_save(model.Pointer, text).Check();
+        }
+
+        /// <summary>The name of each feature, or none if the model was trained without names.</summary>
+        public IReadOnlyList<string> GetFeatureNames() => List(arbolet_model_feature_names);
+
+        /// <summary>The label of each position that <see cref="Output.Classes"/> gives, if the trainer kept any.</summary>
+        public IReadOnlyList<string> GetClassLabels() => List(arbolet_model_class_labels);
+
+        /// <summary>A column's categories in the order of their codes, if the model lists any.</summary>
+        public IReadOnlyList<string> GetCategoryNames(int column) =>
+            List((model, names) => arbolet_model_category_names(model, Size(column, nameof(column)), names));
+
+        /// <summary>Whether a column's values must go through <see cref="CategoryCode"/>, even numbers.</summary>
+        public bool TakesNames(int column)
+        {
+            using var model = handle.Borrow();
+            bool takesNames;
+            arbolet_model_takes_names(model.Pointer, Size(column, nameof(column)), &takesNames).Check();
+            return takesNames;
+        }
+
+        /// <summary>
+        /// The value that a row holds for a category. An unseen name does what it does in the
+        /// trainer: it is an error (XGBoost), gives NaN (LightGBM) or is hashed (CatBoost).
+        /// </summary>
+        public double CategoryCode(int column, string name)
+        {
+            using var model = handle.Borrow();
+            double code;
+            fixed (byte* text = CString(name, nameof(name)))
+            {
+                arbolet_model_category_code(model.Pointer, Size(column, nameof(column)), text, &code).Check();
+            }
+            return code;
+        }
+
+        /// <summary>The number of results that each row has.</summary>
+        public int OutputWidth(PredictOptions? options = null)
+        {
+            using var model = handle.Borrow();
+            var native = options?.ToNative() ?? default;
+            nuint width;
+            arbolet_model_output_width(model.Pointer, options is null ? null : &native, &width).Check();
+            return checked((int)width);
+        }
+
+        /// <summary>Predicts into a new array, row after row.</summary>
+        public double[] Predict(in Rows rows, PredictOptions? options = null)
+        {
+            var results = new double[checked((int)rows.Count * OutputWidth(options))];
+            Predict(rows, results, options);
+            return results;
+        }
+
+        /// <summary>Predicts into the start of <paramref name="results"/>, with no allocation.</summary>
+        public void Predict(in Rows rows, Span<float> results, PredictOptions? options = null)
+        {
+            fixed (float* start = &MemoryMarshal.GetReference(results))
+            {
+                Predict(rows, options, start, results.Length, arbolet_type.F32);
+            }
+        }
+
+        /// <inheritdoc cref="Predict(in Rows, Span{float}, PredictOptions)"/>
+        public void Predict(in Rows rows, Span<double> results, PredictOptions? options = null)
+        {
+            fixed (double* start = &MemoryMarshal.GetReference(results))
+            {
+                Predict(rows, options, start, results.Length, arbolet_type.F64);
+            }
+        }
+
+        /// <summary>Frees the model once the calls that are under way have ended.</summary>
+        public void Dispose() => handle.Dispose();
+
+        [MethodImpl(MethodImplOptions.AggressiveInlining)]
+        private void Predict(in Rows rows, PredictOptions? options, void* results, int length, arbolet_type type)
+        {
+            if (options is null)
+            {
+                Predict(rows, (arbolet_predict_options*)null, results, length, type);
+                return;
+            }
+            var native = options.ToNative();
+            double missing = options.Missing.GetValueOrDefault();
+            ReadOnlySpan<double> baseMargin = options.BaseMargin.Span;
+            fixed (double* start = &baseMargin.Start())
+            {
+                native.base_margin = start;
+                native.base_margin_len = (nuint)baseMargin.Length;
+                native.missing = options.Missing.HasValue ? &missing : null;
+                Predict(rows, &native, results, length, type);
+            }
+        }
+
+        private void Predict(in Rows rows, arbolet_predict_options* options, void* results, int length, arbolet_type type)
+        {
+            Status status;
+            fixed (float* values = &rows.Values.Floats.Start())
+            fixed (nuint* offsets = &rows.Offsets.Start())
+            fixed (int* indices = &rows.Indices.Start())
+            {
+                var native = new arbolet_rows
+                {
+                    layout = (int)rows.Layout,
+                    value_type = (int)rows.Values.Type,
+                    values = values,
+                    n_values = (nuint)rows.Values.Length,
+                    n_rows = rows.Count,
+                    n_cols = rows.Columns,
+                    row_stride = rows.RowStride,
+                    col_stride = rows.ColumnStride,
+                    offsets = offsets,
+                    indices = (uint*)indices,
+                };
+                using var model = handle.Borrow();
+                status = type == arbolet_type.F32
+                    ? arbolet_predict_rows_f32(model.Pointer, &native, options, (float*)results, (nuint)length)
+                    : arbolet_predict_rows_f64(model.Pointer, &native, options, (double*)results, (nuint)length);
+            }
+            status.Check();
+        }
+
+        private string[] List(Lister list)
+        {
+            using var model = handle.Borrow();
+            arbolet_names names;
+            list(model.Pointer, &names).Check();
+            var texts = new string[names.len];
+            for (int i = 0; i < texts.Length; i++) texts[i] = Text(names.items[i]);
+            return texts;
+        }
+    }
+}

@@ -1,0 +1,46 @@
+// What the C tests share. They run in the project's top folder.
+#include <arbolet.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define COUNT(array) (sizeof(array) / sizeof *(array))
+#define CHECK(condition) check(condition, #condition, __FILE__, __LINE__)
+#define OK(call) CHECK((call) == ARBOLET_STATUS_OK)
+// The call gives this status, and a message that contains these words.
+#define FAILS(call, status, words) \
+    CHECK((call) == ARBOLET_STATUS_##status && strstr(arbolet_last_error(), words))
+// The array starts with these values, bit for bit.
+#define STARTS(type, array, ...) \
+    CHECK(memcmp(array, (type[]){__VA_ARGS__}, sizeof((type[]){__VA_ARGS__})) == 0)
+
+static inline void check(bool holds, const char *text, const char *file, int line) {
+    if (holds) return;
+    fprintf(stderr, "%s:%d: %s\nlast error: %s\n", file, line, text, arbolet_last_error());
+    exit(1);
+}
+
+static inline arbolet_model *load(const char *path) {
+    arbolet_model *model;
+    OK(arbolet_model_load(path, &model));
+    return model;
+}
+
+#define CHURN "examples/churn.json"
+// Three rows of examples/customers.csv, and the margins that XGBoost gives for them.
+#define CUSTOMERS 10, 22.94f, 2, 20, 4, 6, 79.59f, 3, 41, 1, 53, 61.56f, 1, 3, NAN
+#define MARGINS -0.585517406f, 3.17810464f, -1.3991164f
+
+// Fills `n_rows` rows with the three customers in turn.
+static inline void repeat_customers(float *rows, size_t n_rows) {
+    const float customers[] = {CUSTOMERS};
+    for (size_t i = 0; i < 5 * n_rows; i++) rows[i] = customers[i % COUNT(customers)];
+}
+
+void test_bad_input(void);
+void test_model(const char *scratch_folder);
+void test_predict(void);
+void test_random(void);
+void test_tensor(void);
+void test_threads(void);

@@ -1,0 +1,95 @@
+// Loading, facts and names.
+#include "check.h"
+
+#define FRAME "fixtures/lightgbm-4.7.0/frame.txt"
+
+static const arbolet_predict_options WANT_MARGINS = {.size = sizeof WANT_MARGINS, .output = ARBOLET_OUTPUT_MARGINS};
+
+static void predicts_customers_and_is_freed(arbolet_model *model) {
+    float out[3];
+    OK(arbolet_predict_f32(model, (float[]){CUSTOMERS}, 3, 5, &WANT_MARGINS, out, 3));
+    STARTS(float, out, MARGINS);
+    arbolet_model_free(model);
+}
+
+static void facts(void) {
+    arbolet_model *model = load(CHURN);
+    const arbolet_model_info *info;
+    OK(arbolet_model_get_info(model, &info));
+    CHECK(info->n_features == 5 && info->n_cols == 5 && info->n_outputs == 1 && info->n_margins == 1);
+    CHECK(info->n_trees == 20 && info->n_iterations == 20 && info->default_iterations == 20);
+    CHECK(info->sum_type == ARBOLET_TYPE_F32 && info->threshold_type == ARBOLET_TYPE_F32);
+    CHECK(info->default_absent == ARBOLET_ABSENT_MISSING && isnan(info->default_missing));
+    CHECK(info->is_classifier && !info->needs_f64_rows);
+    CHECK(!strcmp(info->trainer, "XGBoost") && !strcmp(info->objective, "binary:logistic"));
+    arbolet_names names;
+    OK(arbolet_model_feature_names(model, &names));
+    CHECK(names.len == 5 && !strcmp(names.items[4], "satisfaction"));
+    OK(arbolet_model_class_labels(model, &names));
+    CHECK(names.len == 0);
+    arbolet_model_free(model);
+}
+
+static void saved_and_loaded_again(const char *folder) {
+    char path[4096];
+    snprintf(path, sizeof path, "%s/Größe 模型.arb", folder);
+    arbolet_model *model = load(CHURN), *copy;
+    const arbolet_model_info *info;
+    OK(arbolet_model_save(model, path));
+    OK(arbolet_model_get_info(model, &info));
+    OK(arbolet_model_from_bytes(info->arb, info->arb_len, &copy));
+    FAILS(arbolet_model_from_bytes(info->arb, info->arb_len / 2, &copy), INVALID_MODEL, "cut off");
+    FAILS(arbolet_model_save(model, "no/such/folder.arb"), FILE_NOT_FOUND, "no/such");
+    arbolet_model_free(model);
+    predicts_customers_and_is_freed(copy);
+    predicts_customers_and_is_freed(load(path));
+}
+
+static void columns_in_the_callers_order(void) {
+    const char *names[] = {"id", "Satisfaction", "days since login", "support_calls", "monthly_fee", "tenure_months"};
+    arbolet_model *source = load(CHURN), *model;
+    OK(arbolet_model_with_columns(source, names, 6, &model));
+    FAILS(arbolet_model_with_columns(source, names, 5, &model), INVALID_NAME, "tenure_months");
+    FAILS(arbolet_model_with_columns(source, (const char *[]){NULL}, 1, &model), NULL_POINTER, "names");
+    FAILS(arbolet_model_with_columns(source, (const char *[]){"\xff"}, 1, &model), INVALID_ARGUMENT, "UTF-8");
+    arbolet_model_free(source);
+
+    float rows[] = {7, 4, 20, 2, 22.94f, 10, 8, 1, 41, 3, 79.59f, 6, 9, NAN, 3, 1, 61.56f, 53}, out[3];
+    OK(arbolet_predict_f32(model, rows, 3, 6, &WANT_MARGINS, out, 3));
+    STARTS(float, out, MARGINS);
+    FAILS(arbolet_predict_f32(model, rows, 2, 7, NULL, out, 3), SHAPE_MISMATCH, "6 were named");
+    arbolet_model_free(model);
+}
+
+static void categories_by_name(void) {
+    arbolet_model *source = load(FRAME), *model;
+    OK(arbolet_model_with_columns(source, (const char *[]){"shop", "note", "is_new", "city", "size"}, 5, &model));
+    arbolet_names cities;
+    OK(arbolet_model_category_names(model, 3, &cities));
+    CHECK(cities.len == 4 && !strcmp(cities.items[0], "Zürich"));
+    bool takes_names;
+    OK(arbolet_model_takes_names(model, 0, &takes_names));
+    CHECK(takes_names);
+    OK(arbolet_model_takes_names(model, 4, &takes_names));
+    CHECK(!takes_names);
+
+    double row[] = {0, 0, 0, 0, 0.5}, unseen, out;
+    OK(arbolet_model_category_code(model, 0, "40", &row[0]));
+    OK(arbolet_model_category_code(model, 1, "ignored", &row[1]));
+    OK(arbolet_model_category_code(model, 3, "Berlin", &row[3]));
+    OK(arbolet_model_category_code(source, 1, "Oslo", &unseen));
+    CHECK(row[0] == 2 && isnan(row[1]) && row[3] == 1 && isnan(unseen));
+    OK(arbolet_predict_f64(model, row, 1, 5, NULL, &out, 1));
+    CHECK(out == 0.32150765838670875);  // from LightGBM
+    FAILS(arbolet_model_category_code(model, 4, "large", &out), INVALID_NAME, "size");
+    FAILS(arbolet_model_category_code(model, 5, "Berlin", &out), INVALID_ARGUMENT, "no column 5");
+    arbolet_model_free(model);
+    arbolet_model_free(source);
+}
+
+void test_model(const char *scratch_folder) {
+    facts();
+    saved_and_loaded_again(scratch_folder);
+    columns_in_the_callers_order();
+    categories_by_name();
+}

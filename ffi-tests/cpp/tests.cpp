@@ -1,0 +1,121 @@
+// The C tests cover the library; these cover what the header adds. Expected values are upstream's.
+#include <algorithm>
+#include <arbolet.hpp>
+#include <array>
+#include <fstream>
+#include <numeric>
+
+#include "../c/check.h"
+
+#define THROWS(expression, expected, words)                                              \
+    try {                                                                                \
+        expression;                                                                      \
+        CHECK(!"no exception");                                                          \
+    } catch (const arbolet::error &error) {                                              \
+        CHECK(error.status() == ARBOLET_STATUS_##expected && strstr(error.what(), words)); \
+    }
+
+using arbolet::rows;
+using floats = std::vector<float>;
+using indices = std::vector<std::int64_t>;
+using sizes = std::vector<std::size_t>;
+
+static const floats customers{CUSTOMERS}, margins{MARGINS};
+
+static floats margins_of(const arbolet::model &model, const rows &input) {
+    return model.predict<float>(input, arbolet::output::margins);
+}
+
+static void loading(const std::filesystem::path &scratch) {
+    std::ifstream file(CHURN, std::ios::binary);
+    auto model = arbolet::model::from_bytes(std::string(std::istreambuf_iterator<char>(file), {}));
+    auto path = scratch / std::filesystem::u8path("Größe.arb");
+    model.save(path);
+    arbolet::model moved = std::move(model);
+    CHECK(margins_of(arbolet::model(path), rows::by_row(customers, 3, 5)) == margins);
+    CHECK(moved.info().n_trees == 20 && moved.feature_names().at(4) == "satisfaction");
+    CHECK(moved.class_labels().empty());
+    THROWS(model.info(), NULL_POINTER, "model");
+    THROWS(arbolet::model("absent.json"), FILE_NOT_FOUND, "absent.json");
+    THROWS(moved.with_columns({"tenure_months"}), INVALID_NAME, "monthly_fee");
+
+    auto shops = arbolet::model("fixtures/lightgbm-4.7.0/frame.txt").with_columns({"city", "size", "is_new", "shop"});
+    CHECK(shops.takes_names(0) && shops.category_code(0, "Berlin") == 1 && shops.category_names(0).at(2) == "NA");
+    THROWS(shops.category_code(0, std::string("Berlin\0!", 8)), INVALID_ARGUMENT, "zero byte");
+}
+
+static void predicting() {
+    const arbolet::model model(CHURN);
+    std::array<double, 15> columns;
+    for (int i = 0; i < 15; i++) columns[i % 5 * 3 + i / 5] = customers[i];
+    CHECK(margins_of(model, rows::by_column(columns, 3, 5)) == margins);
+    CHECK(margins_of(model, rows::strided(columns, 3, 5, 1, 3)) == margins);
+    CHECK(margins_of(model, rows::by_row(floats{}, 0, 5)).empty());
+    THROWS(model.predict(rows::by_row(customers, SIZE_MAX / 16, 5)), SHAPE_MISMATCH, "15 values");
+    THROWS(rows::csr({0, 1}, {0}, customers, 5), SHAPE_MISMATCH, "index");
+
+    float row[] = {53, 61.56f, 1, 3, -999}, out[1];
+    arbolet::options options(arbolet::output::margins);
+    options.missing = -999;
+    model.predict_into(rows::one(row), out, options);
+    CHECK(out[0] == margins[2]);
+    options.absent = arbolet::absent::zero;
+    model.predict_into(rows::csr({0, 4}, {3, 2, 1, 0}, floats{3, 1, 61.56f, 53}, 5), out, options);
+    CHECK(out[0] == -0.434878945f);
+    const double base[] = {3};
+    options.base_margin = base;
+    CHECK(model.predict(rows::one(row), options).at(0) == 2.13567519f);
+    THROWS(model.predict_into(rows::by_row(customers, 3, 5), out), BUFFER_TOO_SMALL, "3");
+
+    arbolet::options leaves(arbolet::output::leaves);
+    leaves.iteration_begin = 1;
+    leaves.iteration_end = 2;
+    CHECK(model.predict<float>(rows::by_row(customers, 3, 5), leaves) == floats({21, 19, 27}));
+}
+
+static void tensors() {
+    CHECK(arbolet::is_empty({2, 0}) && !arbolet::is_empty({}));
+    const short data[] = {0, 5, 6, 0, 0, 7};
+    CHECK(arbolet::nonzero(data, {2, 3}).indices == indices({0, 1, 0, 2, 1, 2}));
+    CHECK(arbolet::nonzero(data, {3, 2}, arbolet::index_form::tuple, {1, 3}).indices == indices({1, 2, 2, 0, 0, 1}));
+    CHECK(arbolet::sparse_to_dense({2, 0}, floats{1, 2}, {3}, 9, arbolet::index_order::last_wins) == floats({2, 9, 1}));
+    THROWS(arbolet::sparse_to_dense({2, 0}, floats({1, 2}), {3}), INDEX_OUT_OF_ORDER, "entry 1");
+
+    const std::string records[] = {"4,5,,6,", "7"};
+    auto options = arbolet::split_options::substring(",");
+    options.max_splits = 1;
+    auto tokens = arbolet::string_split(records, {2}, options);
+    CHECK(arbolet::sparse_to_dense(tokens.indices, tokens.values, tokens.shape, "-") ==
+          std::vector<std::string_view>({"4", "5,,6,", "7", "-"}));
+}
+
+static void random_numbers() {
+    floats normals(2);
+    arbolet::random_normal(2018).fill(normals);
+    CHECK(fabs(normals[1] + 0.97345) < 1e-4 && fabs(arbolet::random_normal(2018, 5).next_double() - 3.8042) < 1e-4);
+    THROWS(arbolet::random_normal(1, 0, -1), INVALID_DEVIATION, "negative");
+
+    arbolet::system_random random(2018);
+    CHECK(arbolet::system_random(random).next() == 2105666350 && random.sample({0.1f, 0.3f, 1}) == 2);
+    CHECK(random.sample_logits({9, 0, 0, 9}, {2, 2}, {false, true, true, false}) == sizes({1, 0}));
+
+    arbolet::philox philox(0);
+    CHECK(philox() == 0x6627e8d5 && philox.sample({0, 1}) == 1);
+    CHECK(philox.sample_logits({0, -1000, -1000, 0}, {2}) == sizes({0, 1}));
+    double wide[3];
+    philox.fill_normal(wide, 7, 0);
+    philox.fill_normal(normals, 8, 0);
+    CHECK(wide[2] == 7 && normals[1] == 8 && philox.position == 9);
+    sizes deck(52);
+    std::iota(deck.begin(), deck.end(), 0);
+    std::shuffle(deck.begin(), deck.end(), philox);
+    CHECK(!std::is_sorted(deck.begin(), deck.end()));
+}
+
+int main(int argc, char **argv) {
+    CHECK(argc == 2);
+    loading(argv[1]);
+    predicting();
+    tensors();
+    random_numbers();
+}

@@ -1,0 +1,458 @@
+// Arbolet for C++17: arbolet.h with RAII, exceptions and ranges. That header documents each call.
+#ifndef ARBOLET_HPP
+#define ARBOLET_HPP
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <initializer_list>
+#include <iterator>
+#include <memory>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "arbolet.h"
+
+namespace arbolet {
+
+/// What a call throws when it fails.
+class error : public std::runtime_error {
+public:
+    error(arbolet_status status, const char *message) : runtime_error(message), status_(status) {}
+
+    arbolet_status status() const noexcept { return status_; }
+
+private:
+    arbolet_status status_;
+};
+
+namespace detail {
+
+[[noreturn]] inline void fail(arbolet_status status) { throw error(status, arbolet_last_error()); }
+
+inline void check(arbolet_status status) {
+    if (status != ARBOLET_STATUS_OK) fail(status);
+}
+
+/// The value that `call` writes through its last argument.
+template <class T, class Call, class... Arguments>
+T get(Call call, Arguments... arguments) {
+    T value{};
+    check(call(arguments..., &value));
+    return value;
+}
+
+/// C would read only up to a zero byte, and so find another name.
+inline const char *c_str(const std::string &text) {
+    if (text.find('\0') == text.npos) return text.c_str();
+    throw error(ARBOLET_STATUS_INVALID_ARGUMENT, "a name or a path holds a zero byte");
+}
+
+inline std::string utf8(const std::filesystem::path &path) {
+    auto text = path.u8string();
+    return {text.begin(), text.end()};
+}
+
+template <class Range>
+using element = std::remove_cv_t<std::remove_pointer_t<decltype(std::data(std::declval<Range &>()))>>;
+
+template <class T>
+constexpr arbolet_type type_of() {
+    constexpr bool is_signed = std::is_signed_v<T>;
+    if constexpr (std::is_same_v<T, float>) return ARBOLET_TYPE_F32;
+    else if constexpr (std::is_same_v<T, double>) return ARBOLET_TYPE_F64;
+    else if constexpr (std::is_same_v<T, bool>) return ARBOLET_TYPE_BOOL;
+    else {
+        static_assert(std::is_integral_v<T> && sizeof(T) <= 8, "the elements must be numbers");
+        if (sizeof(T) == 1) return is_signed ? ARBOLET_TYPE_I8 : ARBOLET_TYPE_U8;
+        if (sizeof(T) == 2) return is_signed ? ARBOLET_TYPE_I16 : ARBOLET_TYPE_U16;
+        if (sizeof(T) == 4) return is_signed ? ARBOLET_TYPE_I32 : ARBOLET_TYPE_U32;
+        return is_signed ? ARBOLET_TYPE_I64 : ARBOLET_TYPE_U64;
+    }
+}
+
+}  // namespace detail
+
+/// Borrows any contiguous range of `T`. A braced list lives only until the end of its statement.
+template <class T>
+struct view {
+    const T *data = nullptr;
+    std::size_t size = 0;
+
+    view() = default;
+    view(const std::initializer_list<T> &list) : data(std::data(list)), size(list.size()) {}
+    template <class Range, class = std::enable_if_t<std::is_same_v<detail::element<Range>, T>>>
+    view(const Range &range) : data(std::data(range)), size(std::size(range)) {}
+};
+
+// Models
+
+/// Borrows a contiguous range of floats or doubles as rows. NaN is a missing value.
+struct rows {
+    arbolet_rows raw;
+
+    template <class Range>
+    static rows one(const Range &row) {
+        return by_row(row, 1, std::size(row));
+    }
+
+    template <class Range>
+    static rows by_row(const Range &values, std::size_t n_rows, std::size_t n_cols) {
+        return {{ARBOLET_LAYOUT_BY_ROW, detail::type_of<detail::element<Range>>(),
+                 std::data(values), std::size(values), n_rows, n_cols, 0, 0, nullptr, nullptr}};
+    }
+
+    template <class Range>
+    static rows by_column(const Range &values, std::size_t n_rows, std::size_t n_cols) {
+        rows result = by_row(values, n_rows, n_cols);
+        result.raw.layout = ARBOLET_LAYOUT_BY_COLUMN;
+        return result;
+    }
+
+    template <class Range>
+    static rows strided(const Range &values, std::size_t n_rows, std::size_t n_cols,
+                        std::size_t row_stride, std::size_t col_stride) {
+        rows result = by_row(values, n_rows, n_cols);
+        result.raw.layout = ARBOLET_LAYOUT_STRIDED;
+        result.raw.row_stride = row_stride;
+        result.raw.col_stride = col_stride;
+        return result;
+    }
+
+    template <class Range>
+    static rows csr(view<std::size_t> offsets, view<std::uint32_t> indices, const Range &values,
+                    std::size_t n_cols) {
+        if (indices.size != std::size(values)) {
+            throw error(ARBOLET_STATUS_SHAPE_MISMATCH, "sparse rows need an index for each value");
+        }
+        rows result = by_row(values, offsets.size ? offsets.size - 1 : 0, n_cols);
+        result.raw.layout = ARBOLET_LAYOUT_CSR;
+        result.raw.offsets = offsets.data;
+        result.raw.indices = indices.data;
+        return result;
+    }
+};
+
+enum class output : std::int32_t {
+    final = ARBOLET_OUTPUT_FINAL,
+    margins = ARBOLET_OUTPUT_MARGINS,
+    leaves = ARBOLET_OUTPUT_LEAVES,
+    tree_values = ARBOLET_OUTPUT_TREE_VALUES,
+    classes = ARBOLET_OUTPUT_CLASSES,
+};
+
+enum class absent : std::int32_t {
+    as_trained = ARBOLET_ABSENT_DEFAULT,
+    missing = ARBOLET_ABSENT_MISSING,
+    zero = ARBOLET_ABSENT_ZERO,
+};
+
+/// How to predict; see arbolet_predict_options.
+struct options {
+    arbolet::output output;
+    arbolet::absent absent = arbolet::absent::as_trained;
+    std::size_t iteration_begin = 0;
+    std::size_t iteration_end = 0;
+    view<double> base_margin;
+    std::optional<double> missing;
+    std::size_t threads = 0;
+
+    options(arbolet::output kind = arbolet::output::final) : output(kind) {}
+
+    arbolet_predict_options raw() const {
+        return {sizeof(arbolet_predict_options), threads, std::int32_t(output), std::int32_t(absent),
+                iteration_begin, iteration_end, base_margin.data, base_margin.size,
+                missing ? &*missing : nullptr};
+    }
+};
+
+/// A model that is ready to predict. Any number of threads may use it at once.
+class model {
+public:
+    /// Loads a trainer's file or an .arb file.
+    explicit model(const std::filesystem::path &path)
+        : model(detail::get<arbolet_model *>(arbolet_model_load, detail::c_str(detail::utf8(path)))) {}
+
+    /// Loads the content of such a file.
+    template <class Range>
+    static model from_bytes(const Range &bytes) {
+        static_assert(sizeof(detail::element<Range>) == 1, "the elements must be bytes");
+        return model(detail::get<arbolet_model *>(arbolet_model_from_bytes, std::data(bytes), std::size(bytes)));
+    }
+
+    /// A model whose rows have these columns, in this order. It shares this one's trees.
+    model with_columns(const std::vector<std::string> &names) const {
+        std::vector<const char *> items;
+        for (const auto &name : names) items.push_back(detail::c_str(name));
+        return model(detail::get<arbolet_model *>(arbolet_model_with_columns, get(), items.data(), items.size()));
+    }
+
+    void save(const std::filesystem::path &path) const {
+        detail::check(arbolet_model_save(get(), detail::c_str(detail::utf8(path))));
+    }
+
+    const arbolet_model_info &info() const {
+        return *detail::get<const arbolet_model_info *>(arbolet_model_get_info, get());
+    }
+
+    std::vector<std::string> feature_names() const { return names(arbolet_model_feature_names); }
+    std::vector<std::string> class_labels() const { return names(arbolet_model_class_labels); }
+    std::vector<std::string> category_names(std::size_t column) const {
+        return names(arbolet_model_category_names, column);
+    }
+
+    bool takes_names(std::size_t column) const {
+        return detail::get<bool>(arbolet_model_takes_names, get(), column);
+    }
+
+    double category_code(std::size_t column, const std::string &name) const {
+        return detail::get<double>(arbolet_model_category_code, get(), column, detail::c_str(name));
+    }
+
+    std::size_t output_width(const options &how = {}) const {
+        auto raw = how.raw();
+        return detail::get<std::size_t>(arbolet_model_output_width, get(), &raw);
+    }
+
+    /// Predicts into the start of a contiguous range of floats or doubles, with no allocation.
+    template <class Range>
+    void predict_into(const rows &input, Range &&out) const {
+        call(input, nullptr, std::data(out), std::size(out));
+    }
+
+    template <class Range>
+    void predict_into(const rows &input, Range &&out, const options &how) const {
+        auto raw = how.raw();
+        call(input, &raw, std::data(out), std::size(out));
+    }
+
+    /// Predicts into a new vector, row after row.
+    template <class T = double>
+    std::vector<T> predict(const rows &input, const options &how = {}) const {
+        // An empty output lets the library refuse bad rows before their count sizes the vector.
+        auto raw = how.raw();
+        auto status = arbolet_predict_rows_f64(get(), &input.raw, &raw, nullptr, 0);
+        if (status != ARBOLET_STATUS_BUFFER_TOO_SMALL) detail::check(status);
+        std::vector<T> out(input.raw.n_rows * output_width(how));
+        predict_into(input, out, how);
+        return out;
+    }
+
+    /// The C handle, which this object still owns.
+    const arbolet_model *get() const noexcept { return handle_.get(); }
+
+private:
+    struct release {
+        void operator()(arbolet_model *handle) const noexcept { arbolet_model_free(handle); }
+    };
+    std::unique_ptr<arbolet_model, release> handle_;
+
+    explicit model(arbolet_model *handle) : handle_(handle) {}
+
+    void call(const rows &input, const arbolet_predict_options *how, float *out, std::size_t len) const {
+        detail::check(arbolet_predict_rows_f32(get(), &input.raw, how, out, len));
+    }
+
+    void call(const rows &input, const arbolet_predict_options *how, double *out, std::size_t len) const {
+        detail::check(arbolet_predict_rows_f64(get(), &input.raw, how, out, len));
+    }
+
+    template <class Call, class... Arguments>
+    std::vector<std::string> names(Call list, Arguments... arguments) const {
+        auto found = detail::get<arbolet_names>(list, get(), arguments...);
+        return {found.items, found.items + found.len};
+    }
+};
+
+// Tensors. Their data is any contiguous range, in row-major order unless there are strides.
+
+namespace detail {
+
+/// Only the calls that fill a tensor write to it, and they take a range that is not const.
+template <class Range>
+arbolet_tensor tensor(const Range &data, view<std::size_t> shape, view<std::ptrdiff_t> strides = {}) {
+    if (strides.data && strides.size != shape.size) {
+        throw error(ARBOLET_STATUS_SHAPE_MISMATCH, "a tensor needs a stride for each dimension");
+    }
+    using T = element<Range>;
+    arbolet_type type = ARBOLET_TYPE_STRING;
+    if constexpr (!std::is_same_v<T, arbolet_string>) type = type_of<T>();
+    return {type, const_cast<T *>(std::data(data)), std::size(data), shape.data, shape.size, strides.data};
+}
+
+}  // namespace detail
+
+/// Whether any dimension is 0. A scalar is not empty.
+inline bool is_empty(view<std::size_t> shape) {
+    arbolet_tensor tensor{ARBOLET_TYPE_F32, nullptr, 0, shape.data, shape.size, nullptr};
+    return detail::get<bool>(arbolet_is_empty, &tensor);
+}
+
+enum class index_form : std::int32_t { rows = ARBOLET_INDEX_FORM_ROWS, tuple = ARBOLET_INDEX_FORM_TUPLE };
+
+/// The coordinates of the nonzero elements, as [count, rank] or as [rank, count].
+struct coordinates {
+    std::size_t count;
+    std::vector<std::int64_t> indices;
+};
+
+template <class Range>
+coordinates nonzero(const Range &data, view<std::size_t> shape, index_form form = index_form::rows,
+                    view<std::ptrdiff_t> strides = {}) {
+    auto tensor = detail::tensor(data, shape, strides);
+    std::vector<std::int64_t> indices(detail::get<std::size_t>(arbolet_nonzero_count, &tensor) * shape.size);
+    auto count = detail::get<std::size_t>(arbolet_nonzero, &tensor, std::int32_t(form), indices.data(), indices.size());
+    return {count, std::move(indices)};
+}
+
+enum class index_order : std::int32_t {
+    ascending = ARBOLET_INDEX_ORDER_ASCENDING,
+    last_wins = ARBOLET_INDEX_ORDER_LAST_WINS,
+};
+
+/// The dense tensor of numbers or of `std::string_view`s, with `gap` where there is no entry.
+template <class Range, class T = detail::element<Range>>
+std::vector<T> sparse_to_dense(view<std::int64_t> indices, const Range &values, view<std::size_t> shape,
+                               detail::element<Range> gap = {}, index_order order = index_order::ascending) {
+    static_assert(std::is_trivially_copyable_v<T>, "the library copies the values as bytes");
+    arbolet_type type = ARBOLET_TYPE_STRING;
+    if constexpr (std::is_same_v<T, std::string_view>) static_assert(sizeof(T) == sizeof(arbolet_string));
+    else type = detail::type_of<T>();
+    arbolet_sparse sparse{type, std::int32_t(order), indices.data, indices.size,
+                          std::data(values), std::size(values), shape.data, shape.size};
+    std::vector<T> dense(detail::get<std::size_t>(arbolet_shape_len, shape.data, shape.size));
+    detail::check(arbolet_sparse_to_dense(&sparse, &gap, dense.data(), dense.size()));
+    return dense;
+}
+
+/// How to split. The factories give the rules of Python's str.split.
+struct split_options {
+    arbolet_split_at split_at = ARBOLET_SPLIT_AT_WHITESPACE;
+    std::string separator;
+    bool keep_empty = false;
+    std::optional<std::size_t> max_splits;
+
+    static split_options substring(std::string text) { return {ARBOLET_SPLIT_AT_SUBSTRING, std::move(text), true, {}}; }
+    static split_options any_of(std::string characters) { return {ARBOLET_SPLIT_AT_ANY_OF, std::move(characters), true, {}}; }
+};
+
+/// A sparse tensor of tokens, which borrow from the strings that were split.
+struct tokens {
+    std::vector<std::int64_t> indices;
+    std::vector<std::string_view> values;
+    std::vector<std::size_t> shape;
+};
+
+template <class Strings>
+tokens string_split(const Strings &strings, view<std::size_t> shape, const split_options &how = {}) {
+    std::vector<arbolet_string> texts;
+    for (std::string_view text : strings) texts.push_back({text.data(), text.size()});
+    auto tensor = detail::tensor(texts, shape);
+    arbolet_split_options raw{sizeof raw, how.split_at, how.keep_empty, {how.separator.data(), how.separator.size()},
+                              how.max_splits ? &*how.max_splits : nullptr};
+    tokens result{{}, {}, std::vector<std::size_t>(shape.size + 1)};
+    std::size_t count = 0;
+    detail::check(arbolet_string_split_count(&tensor, &raw, &count, result.shape.data()));
+    result.indices.resize(count * result.shape.size());
+    std::vector<arbolet_string> found(count);
+    detail::check(arbolet_string_split(&tensor, &raw, result.indices.data(), result.indices.size(),
+                                       found.data(), count, &count, result.shape.data()));
+    result.values.reserve(count);
+    for (auto token : found) result.values.emplace_back(token.data, token.len);
+    return result;
+}
+
+// Random numbers. A copy of a generator is its saved state.
+
+namespace detail {
+
+template <class Call, class Generator>
+std::vector<std::size_t> sample_logits(Call call, Generator *generator, view<float> values,
+                                       view<std::size_t> branches, view<bool> allowed) {
+    arbolet_logits logits{values.data, values.size, branches.data, branches.size, allowed.data, allowed.size};
+    std::size_t row_len = 0;
+    for (std::size_t i = 0; i < branches.size; i++) row_len += branches.data[i];
+    std::vector<std::size_t> actions(row_len ? values.size / row_len * branches.size : 0);
+    check(call(generator, &logits, actions.data(), actions.size()));
+    return actions;
+}
+
+}  // namespace detail
+
+/// The fast stream. It is also a UniformRandomBitGenerator for <random> and std::shuffle.
+struct philox : arbolet_philox {
+    using result_type = std::uint32_t;
+
+    explicit philox(std::uint64_t key, std::uint64_t user = 0) : arbolet_philox{key, user, 0} {}
+
+    static constexpr result_type min() { return 0; }
+    static constexpr result_type max() { return UINT32_MAX; }
+    result_type operator()() {
+        result_type word = 0;
+        detail::check(arbolet_philox_words(this, &word, 1));
+        return word;
+    }
+
+    /// Fills a contiguous range of floats or doubles with the next normals.
+    template <class Range>
+    void fill_normal(Range &&out, detail::element<Range> mean = 0, detail::element<Range> stddev = 1) {
+        if constexpr (std::is_same_v<decltype(mean), float>) {
+            detail::check(arbolet_philox_normals_f32(this, mean, stddev, std::data(out), std::size(out)));
+        } else {
+            detail::check(arbolet_philox_normals_f64(this, mean, stddev, std::data(out), std::size(out)));
+        }
+    }
+
+    std::size_t sample(view<float> cumulative) {
+        return detail::get<std::size_t>(arbolet_philox_sample, this, cumulative.data, cumulative.size);
+    }
+
+    std::vector<std::size_t> sample_logits(view<float> logits, view<std::size_t> branches, view<bool> allowed = {}) {
+        return detail::sample_logits(arbolet_philox_sample_logits, this, logits, branches, allowed);
+    }
+};
+
+/// .NET's seeded System.Random, and with it ML-Agents' Multinomial.
+struct system_random : arbolet_system_random {
+    explicit system_random(std::int32_t seed) : arbolet_system_random{} {
+        detail::check(arbolet_system_random_seed(this, seed));
+    }
+
+    std::int32_t next() { return detail::get<std::int32_t>(arbolet_system_random_next, this); }
+    double next_double() { return detail::get<double>(arbolet_system_random_next_double, this); }
+
+    std::size_t sample(view<float> cumulative) {
+        return detail::get<std::size_t>(arbolet_system_random_sample, this, cumulative.data, cumulative.size);
+    }
+
+    std::vector<std::size_t> sample_logits(view<float> logits, view<std::size_t> branches, view<bool> allowed = {}) {
+        return detail::sample_logits(arbolet_system_random_sample_logits, this, logits, branches, allowed);
+    }
+};
+
+/// ML-Agents' RandomNormal.
+struct random_normal : arbolet_random_normal {
+    explicit random_normal(std::int32_t seed, float center = 0, float deviation = 1) : arbolet_random_normal{} {
+        detail::check(arbolet_random_normal_seed(this, seed, center, deviation));
+    }
+
+    double next_double() { return detail::get<double>(arbolet_random_normal_next, this); }
+
+    /// Fills a contiguous range of floats or doubles.
+    template <class Range>
+    void fill(Range &&out) {
+        static_assert(!std::is_const_v<std::remove_pointer_t<decltype(std::data(out))>>);
+        std::size_t shape[] = {std::size(out)};
+        auto tensor = detail::tensor(out, shape);
+        detail::check(arbolet_random_normal_fill_tensor(this, &tensor));
+    }
+};
+
+}  // namespace arbolet
+
+#endif

@@ -1,0 +1,88 @@
+//! What differs between the systems that `dist` builds for.
+
+use anyhow::{Context, Result};
+
+/// A system's files, as paths in `dist`.
+pub struct System {
+    /// The part of a target triple that names it.
+    key: &'static str,
+    pub program: Option<&'static str>,
+    pub shared: Option<&'static str>,
+    /// The name that the loader looks for, if `shared` is only a link to it.
+    pub soname: Option<&'static str>,
+    /// What a program links in order to use a DLL.
+    pub import: Option<&'static str>,
+    pub archive: &'static str,
+    /// What a program that links the archive needs besides.
+    pub libraries: &'static [&'static str],
+}
+
+const IOS: System = System {
+    key: "-ios",
+    program: None,
+    shared: None,
+    soname: None,
+    import: None,
+    archive: "lib/libarbolet.a",
+    libraries: &[],
+};
+const MACOS: System = System {
+    key: "-darwin",
+    program: Some("bin/arbolet"),
+    shared: Some("lib/libarbolet.dylib"),
+    ..IOS
+};
+const ANDROID: System = System {
+    key: "-android",
+    shared: Some("lib/libarbolet.so"),
+    libraries: &["dl", "log", "m"],
+    ..IOS
+};
+const LINUX: System = System {
+    key: "-linux-gnu",
+    program: Some("bin/arbolet"),
+    soname: Some("libarbolet.so.0"),
+    libraries: &["pthread", "dl", "m"],
+    ..ANDROID
+};
+const MINGW: System = System {
+    key: "-windows-gnu",
+    program: Some("bin/arbolet.exe"),
+    shared: Some("bin/arbolet.dll"),
+    import: Some("lib/libarbolet.dll.a"),
+    libraries: &["ntdll", "userenv", "ws2_32", "dbghelp"],
+    ..IOS
+};
+const MSVC: System = System {
+    key: "-windows-msvc",
+    import: Some("lib/arbolet.dll.lib"),
+    archive: "lib/arbolet.lib",
+    ..MINGW
+};
+
+impl System {
+    pub fn of(triple: &str) -> Result<&'static Self> {
+        let mut all = [&IOS, &MACOS, &ANDROID, &LINUX, &MINGW, &MSVC].into_iter();
+        all.find(|system| triple.contains(system.key))
+            .with_context(|| format!("dist has no layout for {triple}"))
+    }
+}
+
+/// A platform whose library goes into the C# packages.
+pub struct Platform {
+    pub triple: &'static str,
+    /// .NET's runtime identifier.
+    pub runtime: &'static str,
+}
+
+pub const SHIPPED: &[Platform] = &[
+    Platform { triple: "x86_64-unknown-linux-gnu", runtime: "linux-x64" },
+    Platform { triple: "aarch64-unknown-linux-gnu", runtime: "linux-arm64" },
+    Platform { triple: "x86_64-apple-darwin", runtime: "osx-x64" },
+    Platform { triple: "aarch64-apple-darwin", runtime: "osx-arm64" },
+    Platform { triple: "x86_64-pc-windows-msvc", runtime: "win-x64" },
+    Platform { triple: "aarch64-pc-windows-msvc", runtime: "win-arm64" },
+    Platform { triple: "x86_64-linux-android", runtime: "android-x64" },
+    Platform { triple: "aarch64-linux-android", runtime: "android-arm64" },
+    Platform { triple: "aarch64-apple-ios", runtime: "ios-arm64" },
+];
