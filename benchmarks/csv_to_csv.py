@@ -7,6 +7,7 @@ Run `cargo xtask dist`, then
 """
 
 import argparse
+import os
 import subprocess
 import tempfile
 import time
@@ -53,11 +54,11 @@ def run_polars(predict: Predict, data: Path, out: Path) -> None:
     pl.DataFrame({"prediction": predict(rows)}).write_csv(out, include_header=False)
 
 
-def seconds(job: Callable[[], object]) -> float:
-    """How long one run takes."""
-    start = time.perf_counter()
+def seconds(job: Callable[[], object]) -> tuple[float, float]:
+    """One run's time on the clock, and on the processor, which other work disturbs less."""
+    start, busy = time.perf_counter(), sum(os.times()[:4])
     job()
-    return time.perf_counter() - start
+    return time.perf_counter() - start, sum(os.times()[:4]) - busy
 
 
 def main() -> None:
@@ -71,7 +72,8 @@ def main() -> None:
         folder = Path(name)
         data, ours, theirs = folder / "data.csv", folder / "ours.csv", folder / "theirs.csv"
         pl.from_numpy(draw_rows(arguments.rows, seed=2), NAMES).write_csv(data)
-        print("| Model | Polars and the trainer | `arbolet predict` | Lead |\n|---|---|---|---|")
+        print("| Model | Polars and the trainer | `arbolet predict` | Lead | In processor time |")
+        print("|---|---|---|---|---|")
         for description, model, predict in train(folder):
             command = [arguments.program, "predict", model, data, "--output", ours]
             jobs: list[Callable[[], object]] = [
@@ -79,9 +81,10 @@ def main() -> None:
                 partial(subprocess.run, command, check=True),
             ]
             rounds = [[seconds(job) for job in jobs] for _ in range(arguments.rounds)]
-            peer, arbolet = np.min(rounds, axis=0)
+            (peer, peer_busy), (arbolet, busy) = np.min(rounds, axis=0)
             np.testing.assert_allclose(np.loadtxt(ours), np.loadtxt(theirs), rtol=1e-6)
-            print(f"| {description} | {peer:.2f} s | {arbolet:.2f} s | {peer / arbolet:.1f}x |")
+            leads = f"{peer / arbolet:.1f}x | {peer_busy / busy:.1f}x"
+            print(f"| {description} | {peer:.2f} s | {arbolet:.2f} s | {leads} |")
 
 
 if __name__ == "__main__":
