@@ -5,7 +5,7 @@ use std::io;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use arbolet::data::{Decimal, EmptyRows, Format, Padding, ReadOptions, Reader};
+use arbolet::data::{Decimal, EmptyRows, Format, ReadOptions, Reader, Spelling};
 use arbolet::{Absent, Model, Options};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
@@ -61,9 +61,9 @@ struct LayoutArgs {
     /// What to do with a row that has no value at all
     #[arg(long, value_name = "ACTION", value_parser = choice(EMPTY_ROWS))]
     empty_rows: Option<EmptyRows>,
-    /// What to do with spaces around a category's name
-    #[arg(long, value_name = "ACTION", value_parser = choice(PADDINGS))]
-    padding: Option<Padding>,
+    /// Whether to tidy a category's name of padding, odd spaces and an integer's .0
+    #[arg(long, value_parser = choice([("tidy", Spelling::Tidy), ("exact", Spelling::Exact)]))]
+    spelling: Option<Spelling>,
 }
 
 type Choices<T, const N: usize> = [(&'static str, T); N];
@@ -73,7 +73,6 @@ const FORMATS: Choices<Format, 3> =
 const YES_NO: Choices<bool, 2> = [("yes", true), ("no", false)];
 const EMPTY_ROWS: Choices<EmptyRows, 2> =
     [("skip", EmptyRows::Skip), ("predict", EmptyRows::Predict)];
-const PADDINGS: Choices<Padding, 2> = [("trim", Padding::Trim), ("keep", Padding::Keep)];
 
 /// Parses one of the library's enums, which know nothing of `clap`.
 fn choice<T: Copy + Send + Sync + 'static, const N: usize>(
@@ -108,7 +107,7 @@ impl DataArgs {
             one_based: self.one_based,
             missing: self.missing.clone(),
             category_codes: self.category_codes,
-            padding: self.layout.padding,
+            spelling: self.layout.spelling,
             drop: self.drop.clone(),
             ..ReadOptions::default()
         }

@@ -1,9 +1,11 @@
 //! What a cell means to a model: a number, a missing value or a category.
 
+use std::borrow::Cow;
+
 use unicode_normalization::UnicodeNormalization;
 
 use super::notation::Notation;
-use super::{Padding, ReadOptions};
+use super::{ReadOptions, Spelling};
 use crate::categories::whole_number;
 use crate::{Categories, Error, Label, Model, Result};
 
@@ -94,18 +96,24 @@ impl<'a> Cells<'a> {
     /// The code of a cell that names a category.
     pub fn category(&self, feature: usize, cell: &[u8]) -> Result<f64> {
         let (model, kind, written) = (self.model, self.kinds[feature], text(cell)?);
-        let name = match self.options.padding {
-            Some(Padding::Keep) => written,
-            None if kind == Kind::Hashed && written != written.trim() => {
-                return Err(Error::invalid_data(format!(
-                    "the model cannot tell whether the spaces in {} belong to the name; pass \
-                     --padding trim or --padding keep",
-                    excerpt(cell)
-                )));
-            }
-            None if model.is_category(feature, written) => written,
-            _ => written.trim(),
+        let spelling = self.options.spelling;
+        let is_listed = || kind != Kind::Hashed && model.is_category(feature, written);
+        if spelling.is_none() && is_listed() {
+            return model.category_code(feature, written);
+        }
+        let name = match spelling {
+            Some(Spelling::Exact) => written.into(),
+            _ => tidy(written, kind),
         };
+        let name = &*name;
+        if spelling.is_none() && kind == Kind::Hashed && name != written {
+            return Err(Error::invalid_data(format!(
+                "the model cannot tell whether {} is the category {}; pass --spelling tidy if it \
+                 is, or else --spelling exact",
+                excerpt(cell),
+                excerpt(name.as_bytes())
+            )));
+        }
         if model.is_category(feature, name) {
             return model.category_code(feature, name);
         }
@@ -126,8 +134,7 @@ impl<'a> Cells<'a> {
             Some(number) if name.parse::<f64>().is_err() => {
                 model.category_code(feature, &number.to_string())
             }
-            // macOS stores an accent as a character of its own.
-            _ => model.category_code(feature, &name.nfc().collect::<String>()),
+            _ => model.category_code(feature, name),
         }
     }
 
@@ -139,6 +146,17 @@ impl<'a> Cells<'a> {
             Kind::Hashed => self.model.category_code(feature, &whole_number(value)?.to_string()),
             _ => Ok(self.unless_marker(value)),
         }
+    }
+}
+
+/// `name` without what saving it may have added: padding, no-break spaces, accents as characters
+/// of their own and, where there is no list to find a number in, the `.0` of a column of floats.
+fn tidy(name: &str, kind: Kind) -> Cow<'_, str> {
+    let name = name.trim();
+    match name.strip_suffix(".0") {
+        Some(whole) if kind == Kind::Hashed && whole.parse::<i64>().is_ok() => whole.into(),
+        _ if name.is_ascii() => name.into(),
+        _ => name.nfc().map(|c| if c == '\u{a0}' { ' ' } else { c }).collect(),
     }
 }
 

@@ -32,6 +32,8 @@ pub(super) struct Lines<'a> {
     stream: Stream<'a>,
     /// Text that has been read but not handed out.
     pending: Vec<u8>,
+    /// The number of line ends in it.
+    n_pending: usize,
     ended: bool,
     /// The number of lines before `pending`.
     start: u64,
@@ -46,6 +48,7 @@ impl<'a> Lines<'a> {
         let mut lines = Self {
             stream,
             pending: Vec::new(),
+            n_pending: 0,
             ended: false,
             start: 0,
             batch_rows: options.batch_rows.max(1),
@@ -53,9 +56,9 @@ impl<'a> Lines<'a> {
             delimiter: None,
         };
         lines.fill(SAMPLE_LINES, CHUNK_BYTES)?;
-        let old_mac = Newline(b'\r');
-        if old_mac.count(&lines.pending) > 2 * lines.newline.count(&lines.pending) {
-            lines.newline = old_mac;
+        let n_returns = Newline(b'\r').count(&lines.pending);
+        if n_returns > 2 * lines.n_pending {
+            (lines.newline, lines.n_pending) = (Newline(b'\r'), n_returns);
         }
         while lines.start < options.skip_lines && !(lines.ended && lines.pending.is_empty()) {
             let wanted = (options.skip_lines - lines.start).min(SAMPLE_LINES as u64) as usize;
@@ -89,23 +92,29 @@ impl<'a> Lines<'a> {
 
     /// Passes over the start of the sample.
     pub fn skip(&mut self, n_bytes: usize) {
-        self.start = self.line(n_bytes) - 1;
         self.pending.drain(..n_bytes);
+        self.recount();
+    }
+
+    /// Accounts for the lines that have left `pending`.
+    fn recount(&mut self) {
+        let n_left = self.newline.count(&self.pending);
+        self.start += (self.n_pending - n_left) as u64;
+        self.n_pending = n_left;
     }
 
     /// Reads until there are enough lines or enough bytes, and returns the number of lines.
     fn fill(&mut self, n_lines: usize, n_bytes: usize) -> Result<usize> {
-        let mut found = self.newline.count(&self.pending);
-        while found < n_lines && self.pending.len() < n_bytes && !self.ended {
+        while self.n_pending < n_lines && self.pending.len() < n_bytes && !self.ended {
             let start = self.pending.len();
             self.pending.resize(start + READ_BYTES, 0);
             let read = self.stream.read(&mut self.pending[start..]);
             self.pending.truncate(start + read.as_ref().unwrap_or(&0));
-            let place = || format!("line {}", self.start + found as u64 + 1);
+            let place = || format!("line {}", self.start + self.n_pending as u64 + 1);
             self.ended = read.map_err(|error| Error::from(error).at(place()))? == 0;
-            found += self.newline.count(&self.pending[start..]);
+            self.n_pending += self.newline.count(&self.pending[start..]);
         }
-        Ok(found)
+        Ok(self.n_pending)
     }
 
     /// Reads at least one row and about `n_lines` lines, and returns where their last row ends.
@@ -142,12 +151,12 @@ impl Source for Lines<'_> {
     fn next(&mut self, chunk: &mut Chunk) -> Result<bool> {
         let end = self.whole_rows(self.batch_rows)?;
         chunk.start = self.start;
-        self.start = self.line(end) - 1;
         // The buffers change places, so that only the rest is copied.
         std::mem::swap(&mut chunk.bytes, &mut self.pending);
         self.pending.clear();
         self.pending.extend_from_slice(&chunk.bytes[end..]);
         chunk.bytes.truncate(end);
+        self.recount();
         chunk.is_last = self.ended && self.pending.is_empty();
         Ok(end > 0)
     }

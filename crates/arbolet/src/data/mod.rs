@@ -19,7 +19,7 @@ use std::fs::File;
 use std::io::Read;
 
 pub use batch::Batch;
-pub use options::{Decimal, EmptyRows, Format, Padding, ReadOptions};
+pub use options::{Decimal, EmptyRows, Format, ReadOptions, Spelling};
 
 use crate::{Error, Model, Result};
 use input::{Content, Input};

@@ -32,8 +32,8 @@ pub struct ReadOptions {
     pub missing: Vec<String>,
     /// Categories are given as the model's codes, not by name.
     pub category_codes: bool,
-    /// What spaces around a category's name are.
-    pub padding: Option<Padding>,
+    /// How categories are spelled. Otherwise a listed name is tried as it stands, and then tidied.
+    pub spelling: Option<Spelling>,
     /// Columns to leave out.
     pub drop: Vec<String>,
     /// Columns to carry into each batch as text.
@@ -59,7 +59,7 @@ impl Default for ReadOptions {
             one_based: false,
             missing: Vec::new(),
             category_codes: false,
-            padding: None,
+            spelling: None,
             drop: Vec::new(),
             keep: Vec::new(),
             base_margin: Vec::new(),
@@ -98,11 +98,11 @@ pub enum EmptyRows {
     Predict,
 }
 
-/// What spaces around a category's name are.
+/// How a file spells the names of categories.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Padding {
-    /// Layout.
-    Trim,
-    /// Part of the name.
-    Keep,
+pub enum Spelling {
+    /// Padding, no-break spaces, separate accents and an integer's `.0` are no part of a name.
+    Tidy,
+    /// Exactly as in training.
+    Exact,
 }

@@ -1,10 +1,10 @@
 use arbolet::Unseen;
-use arbolet::data::Padding;
+use arbolet::data::Spelling;
 
 use crate::*;
 
 pub fn flats(unseen: Unseen) -> Model {
-    let cities = ["Berlin", "Köln", "NA", " Rome"].into_iter().collect();
+    let cities = ["Berlin", "Köln", "NA", " Rome", "San Remo"].into_iter().collect();
     let rooms = [10i64, 0, -1].into_iter().collect();
     let lists =
         [(0, cities), (1, rooms)].map(|(at, names)| (at, Categories::Listed { names, unseen }));
@@ -14,8 +14,8 @@ pub fn flats(unseen: Unseen) -> Model {
 #[test]
 fn names_become_codes() {
     let model = flats(Unseen::Error);
-    let rows = "Berlin,10,1\nNA,0.0,2\n,NA,3\n Köln , -1 ,4\nKo\u{308}ln,10,5\n Rome,0,6\n";
-    let expected = "0 0 1 / 2 1 2 / _ _ 3 / 1 2 4 / 1 0 5 / 3 1 6";
+    let rows = "Berlin,10,1\nNA,0.0,2\n,NA,3\n Köln , -1 ,4\nKo\u{308}ln,10,5\n Rome,0,6\nSan\u{a0}Remo,0,7\n";
+    let expected = "0 0 1 / 2 1 2 / _ _ 3 / 1 2 4 / 1 0 5 / 3 1 6 / 4 1 7";
     for top in ["", "city,rooms,area\n", "Flats,,\nCity,Rooms,Area\n"] {
         assert_eq!(read(&model, format!("{top}{rows}")), expected);
     }
@@ -57,7 +57,11 @@ fn any_text_is_hashed_as_it_stands() {
     assert_eq!(read(&model, "0 0:777 1:777\n"), "3723922732 3723922732");
     refused(read(&model, "0 0:0.5\n"), "whole number");
     refused(read(&model, "a,zz\n"), "--input-header");
-    refused(read(&model, "x,y\na, zz\n"), "--padding");
-    let trim = options(|o| o.padding = Some(Padding::Trim));
-    assert_eq!(read_with(&model, "x,y\na, zz\n", &trim), expected);
+    for (file, tidied) in [("x,y\na, zz\n", expected), ("x,y\n777.0,a\n", "3723922732 3489901818")]
+    {
+        refused(read(&model, file), "--spelling");
+        let spelled = |how| read_with(&model, file, &options(|o| o.spelling = Some(how)));
+        assert_eq!(spelled(Spelling::Tidy), tidied);
+        assert_ne!(spelled(Spelling::Exact), tidied);
+    }
 }

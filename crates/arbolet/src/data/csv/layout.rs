@@ -37,7 +37,7 @@ impl Layout {
             None => (None, &records[records.iter().take_while(|r| judge.is_title(r)).count()..]),
         };
         let Some(first) = header.or(rows.first()) else {
-            return Err(Error::invalid_data("the file has no rows"));
+            return Err(Error::invalid_data("the file has no rows, or none near its start"));
         };
         let located = |error| judge.at(first.start, error);
         let columns = match header {
