@@ -16,6 +16,9 @@ pub struct Convert {
     /// The file to write, whole or not at all
     #[arg(value_name = "OUT.arb")]
     out: PathBuf,
+    /// Leave out names, labels and leaf numbers, which firmware does not need
+    #[arg(long)]
+    strip: bool,
 }
 
 impl Convert {
@@ -28,6 +31,10 @@ impl Convert {
             "{}: the file exists, and only one that ends in .arb is replaced",
             self.out.display()
         );
-        Ok(Model::load(&self.model)?.save(&self.out)?)
+        let mut model = Model::load(&self.model)?;
+        if self.strip {
+            model = Model::from_bytes(model.stripped())?;
+        }
+        Ok(model.save(&self.out)?)
     }
 }

@@ -9,6 +9,17 @@ fn a_converted_model_predicts_the_same_from_names() {
 }
 
 #[test]
+fn a_stripped_model_takes_codes_in_order() {
+    let folder = Folder::new();
+    folder.run("convert xgboost.json small.arb --strip");
+    folder.write("names.csv", "50,Köln,1,10\n");
+    folder.write("codes.csv", "50,1,1,3\n");
+    let expected = folder.run("predict xgboost.json names.csv");
+    assert_eq!(folder.run("predict small.arb codes.csv"), expected);
+    folder.fails("predict small.arb names.csv", "\"Köln\" is not a number");
+}
+
+#[test]
 fn no_file_is_harmed() {
     let folder = Folder::new();
     folder.run("convert xgboost.json model.arb");
