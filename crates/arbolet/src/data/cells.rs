@@ -62,7 +62,7 @@ impl<'a> Cells<'a> {
     /// `value`, or NaN if the user named it as missing.
     #[inline]
     pub fn unless_marker(&self, value: f64) -> f64 {
-        if self.markers.iter().any(|&marker| marker == value) { f64::NAN } else { value }
+        if !self.markers.is_empty() && self.markers.contains(&value) { f64::NAN } else { value }
     }
 
     /// The value of a word for a missing value or a truth value.
