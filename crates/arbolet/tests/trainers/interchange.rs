@@ -18,6 +18,7 @@ fn patch(name: &str, from: &[u8], to: &[u8]) -> Vec<u8> {
 fn what_cannot_be_predicted_is_named() {
     check_refusal(read("catboost-1.2.10/refused/text.cbm"), "`review` is a text feature");
     check_refusal(read("catboost-1.2.10/refused/embedding.cbm"), "`review` is an embedding");
+    check_refusal(read("catboost-1.2.10/refused/targets.json"), "save it as .cbm");
     let loss = edit("catboost-1.2.10/regression.json", r#""type":"RMSE""#, r#""type":"Novel""#);
     check_refusal(loss.replace(r#""RMSE""#, r#""Novel""#), "unknown loss `Novel`");
     check_refusal(read("onnx-1.32.0/refused/scaler.onnx"), "node 0 (`Scaler`)");

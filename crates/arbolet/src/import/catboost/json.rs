@@ -29,6 +29,7 @@ pub fn import(bytes: &[u8]) -> Result<Ensemble> {
     let document: Document = json::read(bytes)?;
     let (scale, bias) = document.scale_and_bias()?;
     let Document { features_info, ctr_data, model_info, oblivious_trees, trees, .. } = document;
+    features_info.check_tables_are_kept(model_info.has_several_targets()?)?;
     let features = features_info.with_tables(ctr_data.unwrap_or_default())?;
     let budget = Budget::for_file(bytes);
     let mut assembler = Assembler::new(&features, &model_info, scale, &bias, &budget)?;
@@ -169,6 +170,7 @@ struct JsonFeature {
 }
 
 #[derive(Default, PartialEq, Deserialize)]
+#[expect(clippy::enum_variant_names, reason = "the file spells them so")]
 enum NanTreatment {
     #[default]
     AsIs,
@@ -197,6 +199,24 @@ struct JsonTable {
 }
 
 impl FeaturesInfo {
+    /// JSON names a table without saying which target it counts, so it keeps one of those that
+    /// differ only in that. Counters are sorted within each table, which shows most such losses.
+    fn check_tables_are_kept(&self, has_several_targets: bool) -> Result<()> {
+        let order = |c: &JsonCounter| {
+            (c.target_border_idx, c.prior_numerator, c.prior_denomerator, c.shift, c.scale)
+        };
+        let may_be_lost = |[a, b]: &[JsonCounter; 2]| {
+            a.identifier == b.identifier
+                && (has_several_targets && a.ctr_type != Kind::Frequency || order(a) >= order(b))
+        };
+        if self.ctrs.array_windows().any(may_be_lost) {
+            return Err(Error::unsupported(
+                "CatBoost's JSON leaves out some of this model's counter tables; save it as .cbm",
+            ));
+        }
+        Ok(())
+    }
+
     fn with_tables(self, mut tables: HashMap<String, JsonTable>) -> Result<Features<'static>> {
         let refused = [(&self.text_features, "a text"), (&self.embedding_features, "an embedding")];
         if let Some((f, kind)) = refused.iter().find_map(|(all, kind)| Some((all.first()?, kind))) {

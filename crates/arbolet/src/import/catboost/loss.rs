@@ -147,6 +147,18 @@ impl Info {
         Ok(())
     }
 
+    pub fn has_several_targets(&self) -> Result<bool> {
+        let families = [
+            "MultiRMSE",
+            "MultiLogloss",
+            "MultiCrossEntropy",
+            "Survival",
+            "PythonUserDefinedMulti",
+        ];
+        let loss = self.loss()?;
+        Ok(families.iter().any(|family| loss.starts_with(family)))
+    }
+
     fn loss(&self) -> Result<String> {
         match (&self.params.loss_function, &self.loss_function) {
             (Some(loss), _) => Ok(loss.name.clone()),
