@@ -57,6 +57,7 @@ impl Model {
     }
 
     /// The model's `.arb` form, which tells its shape, its defaults and its trees.
+    #[inline]
     pub fn forest(&self) -> &Forest<'_> {
         self.plan.forest()
     }
@@ -97,7 +98,7 @@ impl Model {
     }
 
     /// Predicts `rows` into the start of `out`, row after row. After an error `out` is unchanged.
-    #[inline]
+    #[inline(always)]
     pub fn predict_into<T: Float, O: Float>(
         &self,
         rows: Rows<'_, T>,

@@ -6,7 +6,7 @@ use std::cell::Cell;
 use std::num::NonZero;
 use std::sync::Mutex;
 
-use arbolet_core::engine::{Plan, Scratch};
+use arbolet_core::engine::{Engine, Plan, Scratch};
 use arbolet_core::forest::Request;
 
 use crate::{Float, Rows};
@@ -22,7 +22,7 @@ thread_local! {
 }
 
 /// Predicts checked rows on at most `most_threads` threads, or on every core if that is 0.
-#[inline]
+#[inline(always)]
 pub(crate) fn predict<T: Float, O: Float>(
     plan: &Plan,
     rows: Rows<'_, T>,
@@ -30,14 +30,14 @@ pub(crate) fn predict<T: Float, O: Float>(
     most_threads: usize,
     out: &mut [O],
 ) {
-    let engine = plan.engine(rows.len(), request);
-    if rows.len() <= Plan::BLOCK_ROWS && !plan.needs_scratch(engine, request) {
-        plan.predict(engine, rows, request, out, &mut Scratch::default());
+    if rows.len() == 1 && !plan.one_row_needs_scratch(request) {
+        plan.predict(Engine::RowByRow, rows, request, out, &mut Scratch::default());
     } else if !out.is_empty() {
         predict_batch(plan, rows, request, most_threads, out);
     }
 }
 
+#[inline(never)]
 fn predict_batch<T: Float, O: Float>(
     plan: &Plan,
     rows: Rows<'_, T>,

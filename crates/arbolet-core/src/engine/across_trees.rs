@@ -13,15 +13,15 @@ use core::ops::Range;
 
 use fearless_simd::i32x16;
 use fearless_simd::prelude::*;
-use zerocopy::IntoBytes;
+use zerocopy::{FromBytes, IntoBytes};
 
 use super::buffer::{Line, lines_for};
 use super::keys::{self, MISSING_FAILS, MISSING_PASSES};
 use super::ladder::{self, Ladders, Thresholds};
-use super::permute::{has_wide_permutes, pick_u8};
+use super::permute::{has_byte_shuffles, has_wide_permutes, pick_u8};
 use super::shape::split_at;
 use super::walk::Walk;
-use crate::forest::{Forest, Test, Tree};
+use crate::forest::{Float, Forest, Precision, Test, Tree};
 use crate::simd::{Level, dispatch};
 
 /// The most splits in a head.
@@ -45,10 +45,13 @@ pub(super) struct AcrossTrees {
     band_trees: usize,
     /// For each band, step and vector: the ladders, the ranks, and the exits that move.
     steps: Vec<Line>,
-    /// For each tree: where its exits start or, if the trees are symmetric, its first leaf's place.
+    /// For each tree: where its exits start or, if the trees are symmetric, its leaves.
     bases: Vec<u32>,
     /// The place of each exit. Symmetric trees need none.
     exits: Vec<u32>,
+    /// The value at each exit, if that is all there is to know of it. This saves one row a cache
+    /// miss for each tree.
+    values: Vec<u8>,
     /// The size of the largest head.
     pub n_splits: usize,
     /// Whether every exit is a leaf.
@@ -131,7 +134,7 @@ impl AcrossTrees {
                 }
             };
             if forest.is_symmetric() {
-                bases.push(walk.first_leaf() + tree.leaves.start as u32);
+                bases.push(tree.leaves.start as u32);
                 tree.splits
                     .clone()
                     .zip(0..)
@@ -167,7 +170,19 @@ impl AcrossTrees {
             feature: features[&number],
             thresholds: ladder.thresholds.clone(),
         });
+        let is_complete = exits.iter().all(|&place| place >= walk.first_leaf());
+        let leaves =
+            exits.iter().filter(|_| is_complete).map(|place| (place - walk.first_leaf()) as usize);
+        let values = match forest.sum_precision() {
+            Precision::F32 => {
+                leaves.flat_map(|leaf| forest.stored_leaf::<f32>(leaf)[0].to_bytes()).collect()
+            }
+            Precision::F64 => {
+                leaves.flat_map(|leaf| forest.stored_leaf::<f64>(leaf)[0].to_bytes()).collect()
+            }
+        };
         Some(Self {
+            values,
             ladders: ladders.collect(),
             pivots,
             thresholds: sorted.thresholds,
@@ -176,7 +191,7 @@ impl AcrossTrees {
             steps: lines,
             bases,
             n_splits: heads.iter().map(Range::len).max().unwrap_or(0),
-            is_complete: exits.iter().all(|&place| place >= walk.first_leaf()),
+            is_complete,
             exits,
         })
     }
@@ -207,8 +222,12 @@ impl AcrossTrees {
     }
 
     /// Finds the row's exit from each of `trees`, which start at a [`BAND_MULTIPLE`].
+    pub fn route(&self, level: Level, ranks: &[u8; 256], trees: Range<usize>, exits: &mut [u8]) {
+        dispatch!(level, simd => self.route_with(simd, ranks, trees, exits));
+    }
+
     #[inline(always)]
-    pub fn route<S: Simd>(
+    fn route_with<S: Simd>(
         &self,
         simd: S,
         ranks: &[u8; 256],
@@ -232,18 +251,31 @@ impl AcrossTrees {
         }
     }
 
-    /// The places that the `exits` of consecutive trees lead to.
+    /// Numbers the `exits` of consecutive trees among those of all trees.
     #[inline(always)]
-    pub fn find_places(&self, first_tree: usize, exits: &[u8], places: &mut [u32]) {
-        let numbered =
-            self.bases[first_tree..].iter().zip(exits).map(|(base, &exit)| base + u32::from(exit));
-        if self.exits.is_empty() {
-            places.iter_mut().zip(numbered).for_each(|(place, leaf)| *place = leaf);
-        } else {
-            places
-                .iter_mut()
-                .zip(numbered)
-                .for_each(|(place, exit)| *place = self.exits[exit as usize]);
+    pub fn number<'a>(
+        &'a self,
+        first_tree: usize,
+        exits: &'a [u8],
+    ) -> impl Iterator<Item = usize> + 'a {
+        self.bases[first_tree..]
+            .iter()
+            .zip(exits)
+            .map(|(&base, &exit)| base as usize + usize::from(exit))
+    }
+
+    /// The place of a numbered exit.
+    #[inline(always)]
+    pub fn place(&self, walk: &Walk, exit: usize) -> u32 {
+        self.exits.get(exit).copied().unwrap_or(walk.first_leaf() + exit as u32)
+    }
+
+    /// The value at each numbered exit, if the heads are complete and the leaves plain.
+    #[inline(always)]
+    pub fn values<'a, S: Float>(&'a self, forest: &Forest<'a>) -> &'a [S::Stored] {
+        match self.exits.is_empty() {
+            true => forest.stored_leaves::<S>(),
+            false => FromBytes::ref_from_bytes(&self.values).unwrap_or_default(),
         }
     }
 }
@@ -289,7 +321,7 @@ fn push_pivots(forest: &Forest<'_>, thresholds: &[i64], pivots: &mut Vec<Line>) 
     };
     let mut push = |start: usize, stride: usize| {
         let keys: [i32; 16] = core::array::from_fn(|lane| key(start + lane * stride));
-        pivots.push(zerocopy::transmute!(keys));
+        pivots.push(Line::of(&keys));
     };
     push(15, 16);
     (0..=thresholds.len()).step_by(16).for_each(|start| push(start, 1));
@@ -318,15 +350,15 @@ fn route_band<S: Simd, const VECTORS: usize, const SYMMETRIC: bool>(
 ) {
     // The size of the table is a constant in each arm, so that it stays in registers.
     let unit = if has_wide_permutes(simd.level()) { 64 } else { 16 };
-    simd.vectorize(
-        #[inline(always)]
-        || match n_ladders.div_ceil(unit) {
-            0 | 1 => take_steps::<S, VECTORS, SYMMETRIC>(simd, steps, ranks, unit, exits),
-            2 => take_steps::<S, VECTORS, SYMMETRIC>(simd, steps, ranks, 2 * unit, exits),
-            3 => take_steps::<S, VECTORS, SYMMETRIC>(simd, steps, ranks, 3 * unit, exits),
-            _ => take_steps::<S, VECTORS, SYMMETRIC>(simd, steps, ranks, 4 * unit, exits),
-        },
-    );
+    if !has_byte_shuffles(simd.level()) {
+        unreachable!("the cost model gives such a processor no heads");
+    }
+    match n_ladders.div_ceil(unit) {
+        0 | 1 => take_steps::<S, VECTORS, SYMMETRIC>(simd, steps, ranks, unit, exits),
+        2 => take_steps::<S, VECTORS, SYMMETRIC>(simd, steps, ranks, 2 * unit, exits),
+        3 => take_steps::<S, VECTORS, SYMMETRIC>(simd, steps, ranks, 3 * unit, exits),
+        _ => take_steps::<S, VECTORS, SYMMETRIC>(simd, steps, ranks, 4 * unit, exits),
+    }
 }
 
 #[inline(always)]

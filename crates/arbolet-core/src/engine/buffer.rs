@@ -14,6 +14,14 @@ use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
 pub(super) struct Line(pub [u64; 8]);
 
 impl Line {
+    /// A line that starts with `values`.
+    #[inline(always)]
+    pub fn of<T: Plain>(values: &[T]) -> Self {
+        let mut line = Self::default();
+        line.as_mut_bytes()[..size_of_val(values)].copy_from_slice(values.as_bytes());
+        line
+    }
+
     #[inline(always)]
     pub fn load<S: Simd>(&self, simd: S) -> u64x8<S> {
         u64x8::load_array(simd, self.0)

@@ -112,22 +112,28 @@ impl<'a> Survey<'a> {
         );
         let has_tables = has_wide_permutes(self.level) && !forest.is_linear();
         let table = if forest.sum_precision() == Precision::F64 { 0.25 } else { 0.12 };
-        let leaf = |tree: &Tree| match has_tables && tree.leaves.len() <= 256 {
-            true => table * forest.leaf_width() as f32,
-            false => self.leaf() * 0.6,
-        };
-        let fits = forest.is_symmetric()
-            || self.trees.iter().all(|tree| tree.leaves.len() <= across_rows::MAX_LEAVES);
-        let routed = if forest.is_symmetric() { 0.0 } else { n_splits + 4.0 * n_trees };
+        let (mut routed, mut leaves, mut visitor) = (0.0, 0.0, Visitor::default());
+        for tree in sample(self.trees) {
+            let (work, n_positions) = match forest.is_symmetric() {
+                true => (0.0, tree.leaves.len()),
+                false => across_rows::estimate(tree, visitor.depth(forest, tree)),
+            };
+            let weight = n_trees / sample(self.trees).len() as f32;
+            routed += weight * work;
+            leaves += weight
+                * match has_tables && n_positions <= 1024 {
+                    true => table * forest.leaf_width() as f32 * (1.0 + n_positions as f32 / 200.0),
+                    false => self.leaf() * 0.6,
+                };
+        }
         let uncached = 2.0 * spilled(64.0 * n_tests);
         Costs {
             n_trees,
             one_row: self.one_row(heads.map(|heads| (heads.n_splits, heads.is_complete))),
-            across_rows: (fits && forest.n_splits() <= across_rows::MAX_TESTS).then(|| Block {
+            across_rows: across_rows::fits(forest, self.trees).then(|| Block {
                 per_block: self.units.route * (routed + 12.0 * n_trees + n_tests + 10.0 * n_cells)
                     + uncached * n_splits,
-                per_row: self.units.rank * n_cells.max(n_tests / MAX_RUNGS as f32)
-                    + self.trees.iter().map(leaf).sum::<f32>(),
+                per_row: self.units.rank * n_cells.max(n_tests / MAX_RUNGS as f32) + leaves,
             }),
             interleaved: Block {
                 per_block: 200.0 * n_trees + 2.0 * n_splits * spilled(self.walk_bytes()),
@@ -177,6 +183,11 @@ impl<'a> Survey<'a> {
     }
 }
 
+/// Those of the trees that are looked at closely.
+fn sample<T>(trees: &[T]) -> impl ExactSizeIterator<Item = &T> {
+    trees.iter().step_by(trees.len() / SAMPLE_TREES + 1)
+}
+
 /// The share of so many bytes that the second-level cache does not hold.
 fn spilled(bytes: f32) -> f32 {
     1.0 - CACHED_BYTES / bytes.max(CACHED_BYTES)
@@ -188,7 +199,7 @@ fn spilled(bytes: f32) -> f32 {
 /// the mean of two guesses: that every split halves its rows, and that every leaf gets as many.
 fn walked_after_heads(forest: &Forest<'_>, trees: &[Tree], walk: &Walk) -> Vec<f32> {
     let mut walked = alloc::vec![0.0; MAX_HEAD + 1];
-    let sample = trees.iter().zip(&walk.roots).step_by(trees.len() / SAMPLE_TREES + 1);
+    let sample = sample(trees).zip(sample(&walk.roots));
     let weight = 1.0 / sample.len() as f32;
     let (mut visitor, mut shares, mut exits) = (Visitor::default(), Vec::new(), Vec::new());
     for (tree, &root) in sample {
@@ -229,10 +240,6 @@ pub(super) struct Costs {
 }
 
 impl Costs {
-    pub fn fits_across_rows(&self) -> bool {
-        self.across_rows.is_some()
-    }
-
     /// The quickest engine for a call, and its cycles.
     pub fn best(&self, n_rows: usize, request: &Request<'_>) -> (Engine, f32) {
         let mut best = (Engine::RowByRow, n_rows as f32 * self.one_row);

@@ -5,7 +5,7 @@ use super::Call;
 use super::buffer::{Buffers, carve, lines_for};
 use super::row_keys::RowKeys;
 use super::totals::{Totals, WORD_ROWS};
-use super::walk::{Lanes, MAX_LANES};
+use super::walk::{Keys, Lanes};
 use crate::forest::{Float, Request, ValuesMut};
 use crate::simd::dispatch;
 
@@ -14,25 +14,27 @@ const BLOCK_BYTES: usize = 384 << 10;
 
 /// How many rows walk together.
 pub(super) fn block_rows(n_slots: usize, request: &Request<'_>) -> usize {
-    let row_bytes = 4 * n_slots + 8 * request.working_width() + 6;
-    (BLOCK_BYTES / row_bytes).next_multiple_of(WORD_ROWS).clamp(WORD_ROWS, MAX_LANES)
+    let row_bytes = 4 * n_slots + 8 * request.working_width() + 20;
+    (BLOCK_BYTES / row_bytes).next_multiple_of(WORD_ROWS).max(WORD_ROWS)
 }
 
 pub(super) fn predict<T: Float, S: Float>(
-    call: Call<'_, T>,
+    call: &Call<'_, T>,
     mut out: ValuesMut<'_>,
     buffers: &mut Buffers,
 ) {
-    let Call { plan, rows, request } = call;
+    let Call { plan, rows, request } = *call;
     let (n_slots, n_derived) = (plan.inputs.n_slots(), plan.forest().n_derived());
-    let block_rows = block_rows(n_slots, request).min(rows.len());
-    let n_lines =
-        lines_for::<f32>(n_derived) + lines_for::<u32>(block_rows) + lines_for::<u16>(block_rows);
+    let block_rows = block_rows(n_slots, request).min(rows.len().next_multiple_of(WORD_ROWS));
+    let n_lines = lines_for::<f32>(n_derived)
+        + lines_for::<u32>(block_rows)
+        + lines_for::<u32>(Lanes::room_for(block_rows));
     let mut lines = buffers.routes.take(n_lines);
     let derived = carve::<f32>(&mut lines, n_derived);
-    let (places, pending) = (carve::<u32>(&mut lines, block_rows), carve(&mut lines, block_rows));
+    let places = carve::<u32>(&mut lines, block_rows);
+    let room = carve(&mut lines, Lanes::room_for(block_rows));
     let slots = buffers.keys.take::<i32>(block_rows * n_slots);
-    let keys = RowKeys::new(call);
+    let keys = RowKeys::new(*call);
     let rounded = keys.reader.rounds::<T>();
 
     for first in (0..rows.len()).step_by(block_rows) {
@@ -41,35 +43,25 @@ pub(super) fn predict<T: Float, S: Float>(
             let previous = index.checked_sub(block_rows);
             keys.read(simd, index, previous, &mut slots[lane * n_slots..][..n_slots], derived);
         });
-        let mut totals = Totals::<T, S>::new(call, block.clone(), false, &mut buffers.totals);
-        let places = &mut places[..block.len()];
+        let mut totals = Totals::<S>::new(call, block.clone(), false, &mut buffers.totals);
+        let positions = &mut places[..block.len().next_multiple_of(WORD_ROWS)];
+        positions.fill(0);
+        let fails_exactly = &|lane, split| call.fails_exactly(first + lane, split);
+        let keys = Keys { slots, stride: n_slots, rounded, fails_exactly };
         for number in request.trees() {
+            let places = &mut positions[..block.len()];
             let tree = &plan.trees[number..=number];
             if plan.forest().is_symmetric() {
                 for (lane, place) in places.chunks_mut(1).enumerate() {
-                    let fails_exactly = |split| call.fails_exactly(first + lane, split);
-                    plan.walk.ask_all(
-                        tree,
-                        place,
-                        &slots[lane * n_slots..],
-                        rounded,
-                        &fails_exactly,
-                    );
+                    plan.walk.ask_all(tree, place, &keys, lane);
                 }
             } else {
                 places.fill(plan.walk.roots[number]);
-                let fails_exactly = |lane, split| call.fails_exactly(first + lane, split);
-                plan.walk.descend(
-                    Lanes { places, pending },
-                    slots,
-                    n_slots,
-                    rounded,
-                    &fails_exactly,
-                );
+                plan.walk.descend(plan.level, Lanes { places, room }, &keys);
             }
             let first_leaf = plan.walk.first_leaf() + tree[0].leaves.start as u32;
             places.iter_mut().for_each(|place| *place -= first_leaf);
-            totals.record(number, places);
+            totals.record(number, positions);
         }
         totals.finish(&mut out);
     }

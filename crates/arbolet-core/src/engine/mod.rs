@@ -16,6 +16,7 @@ mod ladder;
 mod permute;
 mod row_by_row;
 mod row_keys;
+mod shallow;
 mod shape;
 mod totals;
 mod walk;
@@ -30,6 +31,7 @@ use across_trees::AcrossTrees;
 pub use buffer::Scratch;
 use cost::Costs;
 use inputs::Inputs;
+use shallow::Shallow;
 use walk::Walk;
 
 use crate::forest::{Float, Forest, FormatError, Request, Rows, Tree, Values, ValuesMut};
@@ -64,11 +66,14 @@ pub struct Plan {
     forest: OwnedForest,
     level: Level,
     trees: Vec<Tree>,
+    /// Each tree's margin again, packed for the loop that adds leaves.
+    margins: Vec<u32>,
     inputs: Inputs,
     walk: Walk,
     across_trees: Option<AcrossTrees>,
+    shallow: Option<Shallow>,
     /// Prepared by the first batch, so that a caller who sends single rows never pays for it.
-    across_rows: OnceBox<AcrossRows>,
+    across_rows: OnceBox<Option<AcrossRows>>,
     costs: Costs,
 }
 
@@ -88,8 +93,20 @@ impl Plan {
             .best_head()
             .and_then(|n_splits| AcrossTrees::new(forest, &trees, &walk, n_splits, level));
         let costs = survey.costs(across_trees.as_ref());
-        let across_rows = OnceBox::new();
-        Ok(Self { forest: owned, level, trees, inputs, walk, across_trees, across_rows, costs })
+        let mut plan = Self {
+            forest: owned,
+            level,
+            margins: trees.iter().map(|tree| tree.margin as u32).collect(),
+            trees,
+            inputs,
+            walk,
+            across_trees,
+            shallow: None,
+            across_rows: OnceBox::new(),
+            costs,
+        };
+        plan.shallow = Shallow::new(&plan);
+        Ok(plan)
     }
 
     /// The forest itself.
@@ -129,17 +146,17 @@ impl Plan {
         n_rows.div_ceil(n_pieces).next_multiple_of(least)
     }
 
-    /// Whether such a call would allocate in an empty [`Scratch`].
+    /// Whether a call for one row would allocate in an empty [`Scratch`].
     #[inline]
-    pub fn needs_scratch(&self, engine: Engine, request: &Request<'_>) -> bool {
-        engine != Engine::RowByRow || !row_by_row::fits_the_stack(self, request)
+    pub fn one_row_needs_scratch(&self, request: &Request<'_>) -> bool {
+        !row_by_row::fits_the_stack(self, request)
     }
 
     /// Predicts `rows` into `out`. Trees too large for `engine` are left to one that takes them.
     ///
     /// # Panics
     /// Unless [`Forest::check_rows`] accepts `rows` and gives the length of `out`.
-    #[inline]
+    #[inline(always)]
     pub fn predict<T: Float, O: Float>(
         &self,
         engine: Engine,
@@ -186,8 +203,14 @@ impl Plan {
         Call { plan: self, rows, request }.run(engine, out, scratch);
     }
 
-    fn across_rows(&self) -> &AcrossRows {
-        self.across_rows.get_or_init(|| Box::new(AcrossRows::new(self)))
+    /// Whether each leaf is one stored number.
+    #[inline(always)]
+    fn has_plain_leaves(&self) -> bool {
+        self.forest().leaf_width() == 1 && !self.forest().is_linear()
+    }
+
+    fn across_rows(&self) -> Option<&AcrossRows> {
+        self.across_rows.get_or_init(|| Box::new(AcrossRows::new(self))).as_ref()
     }
 }
 
@@ -201,7 +224,7 @@ struct Call<'a, T> {
 
 impl<T: Float> Call<'_, T> {
     #[inline(always)]
-    fn run(self, engine: Engine, out: ValuesMut<'_>, scratch: &mut Scratch) {
+    fn run(&self, engine: Engine, out: ValuesMut<'_>, scratch: &mut Scratch) {
         match self.plan.forest().sum_precision() {
             crate::forest::Precision::F32 => self.run_with::<f32>(engine, out, scratch),
             crate::forest::Precision::F64 => self.run_with::<f64>(engine, out, scratch),
@@ -209,11 +232,16 @@ impl<T: Float> Call<'_, T> {
     }
 
     #[inline(always)]
-    fn run_with<S: Float>(self, engine: Engine, out: ValuesMut<'_>, scratch: &mut Scratch) {
+    fn run_with<S: Float>(&self, engine: Engine, mut out: ValuesMut<'_>, scratch: &mut Scratch) {
+        if let (1, Some(shallow)) = (self.rows.len(), &self.plan.shallow)
+            && shallow.predict::<T, S>(self, &mut out)
+        {
+            return;
+        }
         match engine {
             Engine::RowByRow => row_by_row::predict::<T, S>(self, out, scratch),
-            Engine::AcrossRows if self.plan.costs.fits_across_rows() => {
-                across_rows::predict::<T, S>(self, out, scratch.buffers());
+            Engine::AcrossRows if let Some(prepared) = self.plan.across_rows() => {
+                across_rows::predict::<T, S>(prepared, self, out, scratch.buffers());
             }
             _ => interleaved::predict::<T, S>(self, out, scratch.buffers()),
         }

@@ -1,8 +1,11 @@
 //! Table lookups within vector registers, where the instruction sets differ most.
 
 use fearless_simd::prelude::*;
+use fearless_simd::{i32x16, u32x16};
+use zerocopy::{FromBytes, IntoBytes};
 
 use super::buffer::Line;
+use crate::forest::Float;
 use crate::simd::Level;
 
 /// Whether `level` can pick any of 128 bytes for each lane in one instruction.
@@ -15,6 +18,7 @@ pub(super) fn has_wide_permutes(_level: Level) -> bool {
 }
 
 /// Whether `level` can pick any of 16 bytes for each lane in one instruction.
+#[inline(always)]
 pub(super) fn has_byte_shuffles(_level: Level) -> bool {
     #[cfg(target_arch = "x86_64")]
     return _level.as_avx2().is_some();
@@ -30,8 +34,7 @@ pub(super) fn pick_i32<S: Simd>(
     entries: usize,
     index: S::i32s,
 ) -> S::i32s {
-    let values: &[i32] = zerocopy::FromBytes::ref_from_bytes(zerocopy::IntoBytes::as_bytes(table))
-        .expect("lines are aligned");
+    let values: &[i32] = FromBytes::ref_from_bytes(table.as_bytes()).expect("lines are aligned");
     #[cfg(target_arch = "x86_64")]
     if simd.level().as_avx2().is_some() && entries <= 8 * S::i32s::LEN {
         return x86::pick_i32(simd, values, entries, index);
@@ -76,12 +79,50 @@ pub(super) fn pick_u8<S: Simd>(
     found
 }
 
+/// `table[index]` for each lane, with indices past the end taken as the last.
+#[inline(always)]
+pub(super) fn gather<S: Simd>(table: &[i32], index: u32x16<S>) -> i32x16<S> {
+    let last = table.len().checked_sub(1).expect("the table has entries");
+    let (simd, index) = (index.token(), index.min(last.min(i32::MAX as usize) as u32));
+    #[cfg(target_arch = "x86_64")]
+    if simd.level().as_avx512().is_some() {
+        use core::arch::x86_64::_mm512_i32gather_epi32;
+        let index = zerocopy::transmute!(index.to_array());
+        // SAFETY: the processor has AVX-512, and each index is clamped.
+        let found = unsafe { _mm512_i32gather_epi32::<4>(index, table.as_ptr()) };
+        return i32x16::load_array(simd, zerocopy::transmute!(found));
+    }
+    // SAFETY: each index is clamped.
+    i32x16::from_fn(
+        simd,
+        #[inline(always)]
+        |lane| unsafe { *table.get_unchecked(index[lane] as usize) },
+    )
+}
+
+/// Up to sixteen values, padded with zeros.
+#[inline(always)]
+pub(super) fn first_values<S: Simd, T: Float>(_simd: S, values: &[T]) -> [T; 16] {
+    let mut padded = [T::ZERO; 16];
+    let (from, to) = (values[..values.len().min(16)].as_bytes(), padded.as_mut_bytes());
+    // A vector load cannot take its value from several narrower stores that are still under way.
+    #[cfg(target_arch = "x86_64")]
+    if let Some(avx512) = _simd.level().as_avx512() {
+        for (line, to) in to.as_chunks_mut().0.iter_mut().enumerate() {
+            *to = x86::first_bytes(avx512, &from[from.len().min(64 * line)..]);
+        }
+        return padded;
+    }
+    to[..from.len()].copy_from_slice(from);
+    padded
+}
+
 #[cfg(target_arch = "x86_64")]
 mod x86 {
     use core::arch::x86_64::*;
 
     use fearless_simd::prelude::*;
-    use fearless_simd::{i32x8, i32x16, kernel};
+    use fearless_simd::{i32x8, i32x16, kernel, u8x64};
 
     /// Permutes each pair of vectors, and chooses among the results by the higher index bits.
     #[inline(always)]
@@ -109,6 +150,16 @@ mod x86 {
             bit *= 2;
         }
         found[0]
+    }
+
+    kernel! {
+        #[inline(always)]
+        pub fn first_bytes(simd: Avx512, bytes: &[u8]) -> [u8; 64] {
+            let present = _bzhi_u64(u64::MAX, bytes.len().min(64) as u32);
+            // SAFETY: the mask covers only bytes of the slice, and the others are not touched.
+            let loaded = unsafe { _mm512_maskz_loadu_epi8(present, bytes.as_ptr().cast()) };
+            u8x64::simd_from(simd, loaded).to_array()
+        }
     }
 
     kernel! {

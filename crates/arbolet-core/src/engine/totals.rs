@@ -3,17 +3,38 @@
 use core::ops::Range;
 
 use fearless_simd::prelude::*;
+use fearless_simd::{f32x8, f64x4};
 
-use super::Call;
 use super::buffer::Buffer;
-use crate::forest::{Float, Output, ValuesMut};
+use super::{Call, Plan};
+use crate::forest::{Float, Output, Request, ValuesMut};
 use crate::simd::dispatch;
 
 /// The rows whose bits fill a `u64`, and whose leaf positions fill one of the widest vectors.
 pub(super) const WORD_ROWS: usize = 64;
 
-pub(super) struct Totals<'a, T, S> {
-    call: Call<'a, T>,
+/// Enters leaves that take work of their own in results that are listed row by row.
+trait RecordByRow<S> {
+    fn record(&self, first_row: usize, number: usize, positions: &[u32], values: &mut [S]);
+}
+
+impl<T: Float, S: Float> RecordByRow<S> for Call<'_, T> {
+    fn record(&self, first_row: usize, number: usize, positions: &[u32], values: &mut [S]) {
+        let Self { plan, rows, request } = *self;
+        let (forest, tree) = (plan.forest(), &plan.trees[number]);
+        let results = values.chunks_exact_mut(request.working_width());
+        dispatch!(plan.level, _simd => for ((index, results), &position) in (first_row..).zip(results).zip(positions) {
+            let leaf = tree.leaves.start + position as usize;
+            forest.record(request, number, tree.margin, leaf, &rows.row(index, request), results);
+        });
+    }
+}
+
+pub(super) struct Totals<'a, S> {
+    pub plan: &'a Plan,
+    pub request: &'a Request<'a>,
+    /// Hides the type of the rows, which only linear leaves read.
+    leaves: &'a dyn RecordByRow<S>,
     rows: Range<usize>,
     values: &'a mut [S],
     /// Whether `values` lists each word of rows column by column, so that vectors run along the
@@ -21,17 +42,17 @@ pub(super) struct Totals<'a, T, S> {
     by_column: bool,
 }
 
-impl<'a, T: Float, S: Float> Totals<'a, T, S> {
+impl<'a, S: Float> Totals<'a, S> {
     /// Starts the results of `rows`. A caller that fills [`Self::columns`] itself `has_tables`.
-    pub fn new(
-        call: Call<'a, T>,
+    pub fn new<T: Float>(
+        call: &'a Call<'a, T>,
         rows: Range<usize>,
         has_tables: bool,
         buffer: &'a mut Buffer,
     ) -> Self {
         let (forest, request) = (call.plan.forest(), call.request);
-        let has_plain_leaves = forest.leaf_width() == 1 && !forest.is_linear();
-        let by_column = has_plain_leaves || has_tables || request.output == Output::Leaves;
+        let by_column =
+            call.plan.has_plain_leaves() || has_tables || request.output == Output::Leaves;
         let width = request.working_width();
         let values = buffer.take::<S>(rows.len().next_multiple_of(WORD_ROWS) * width);
         if !by_column {
@@ -53,84 +74,122 @@ impl<'a, T: Float, S: Float> Totals<'a, T, S> {
                 }
             }
         }
-        Self { call, rows, values, by_column }
+        Self { plan: call.plan, request, leaves: call, rows, values, by_column }
+    }
+
+    /// The number of rows, rounded up to whole words.
+    #[inline(always)]
+    pub fn padded_rows(&self) -> usize {
+        self.rows.len().next_multiple_of(WORD_ROWS)
     }
 
     /// One column's values, for each word of rows.
     #[inline(always)]
     pub fn columns(&mut self, column: usize) -> impl Iterator<Item = &mut [S; WORD_ROWS]> {
-        let width = self.call.request.working_width();
-        self.values
-            .as_chunks_mut()
-            .0
-            .chunks_exact_mut(width)
-            .map(move |columns| &mut columns[column])
+        let (width, mut rest) = (self.request.working_width(), self.values.as_chunks_mut().0);
+        core::iter::from_fn(move || rest.split_off_mut(..width)?.get_mut(column))
     }
 
-    /// Enters where each row's leaf stands in tree `number`. Positions past the last row must be in
-    /// the tree too.
-    #[inline(always)]
-    pub fn record<P: Copy + Into<u32>>(&mut self, number: usize, positions: &[P]) {
-        let Call { plan, request, .. } = self.call;
-        let (forest, tree) = (plan.forest(), &plan.trees[number]);
-        if !self.by_column {
-            return self.record_by_row(number, positions);
+    /// Enters which of its leaves each row reaches in tree `number`. There must be one of the
+    /// tree's leaves for each of the [padded rows](Self::padded_rows).
+    #[inline(never)]
+    pub fn record(&mut self, number: usize, leaves: &[u32]) {
+        let (forest, tree) = (self.plan.forest(), &self.plan.trees[number]);
+        let words = leaves.as_chunks::<WORD_ROWS>().0;
+        if self.by_column && self.request.output.is_sum() {
+            let values = &forest.stored_leaves::<S>()[tree.leaves.clone()];
+            return dispatch!(self.plan.level, simd => self.add(simd, tree.margin, words, values));
         }
-        let words = positions.chunks(WORD_ROWS);
-        if request.output == Output::Leaves {
-            for (column, positions) in self.columns(number - request.trees.start).zip(words) {
-                for (result, &position) in column.iter_mut().zip(positions) {
-                    let number = forest.leaf_number(tree.leaves.start + position.into() as usize);
-                    *result = S::from_f64((number.unwrap_or(0) as u32).into());
+        for (first, leaves) in (0..self.rows.len()).step_by(WORD_ROWS).zip(words) {
+            self.record_word(number, first, leaves);
+        }
+    }
+
+    /// Adds to a margin the plain leaves of a tree that has up to 256, from the start of `values`.
+    #[inline(always)]
+    pub fn add_small<V: Simd>(
+        &mut self,
+        simd: V,
+        margin: usize,
+        positions: &[u8],
+        values: &[S::Stored],
+    ) {
+        // A byte cannot index past 256 values, which spares the check. Later trees fill the gap.
+        match values.first_chunk::<256>() {
+            Some(values) => self.add(simd, margin, positions.as_chunks().0, values),
+            None => self.add(simd, margin, positions.as_chunks().0, values),
+        }
+    }
+
+    #[inline(always)]
+    fn add<V: Simd, P: Copy + Into<u32>>(
+        &mut self,
+        simd: V,
+        margin: usize,
+        words: &[[P; WORD_ROWS]],
+        leaves: &[S::Stored],
+    ) {
+        let value = |position: P| -> f64 { leaves[position.into() as usize].into().to_f64() };
+        for (column, positions) in self.columns(margin).zip(words) {
+            match S::erase_mut(column) {
+                ValuesMut::F32(sums) => {
+                    for (sums, positions) in
+                        sums.chunks_exact_mut(8).zip(positions.as_chunks::<8>().0)
+                    {
+                        let values = f32x8::from_fn(
+                            simd,
+                            #[inline(always)]
+                            |lane| value(positions[lane]) as f32,
+                        );
+                        (f32x8::from_slice(simd, sums) + values).store_slice(sums);
+                    }
+                }
+                ValuesMut::F64(sums) => {
+                    for (sums, positions) in
+                        sums.chunks_exact_mut(4).zip(positions.as_chunks::<4>().0)
+                    {
+                        let values = f64x4::from_fn(
+                            simd,
+                            #[inline(always)]
+                            |lane| value(positions[lane]),
+                        );
+                        (f64x4::from_slice(simd, sums) + values).store_slice(sums);
+                    }
                 }
             }
-            return;
-        }
-        let leaves = &forest.stored_leaves::<S>()[tree.leaves.clone()];
-        let value = |position: P| leaves[position.into() as usize].into();
-        if request.output.is_sum() {
-            for (column, positions) in self.columns(tree.margin).zip(words) {
-                column
-                    .iter_mut()
-                    .zip(positions)
-                    .for_each(|(sum, &position)| *sum += value(position));
-            }
-        } else {
-            for (column, positions) in self.columns(number - request.trees.start).zip(words) {
-                column
-                    .iter_mut()
-                    .zip(positions)
-                    .for_each(|(result, &position)| *result = value(position));
-            }
         }
     }
 
-    #[inline(never)]
-    fn record_by_row<P: Copy + Into<u32>>(&mut self, number: usize, positions: &[P]) {
-        let Call { plan, rows, request } = self.call;
-        let tree = &plan.trees[number];
-        let results = self.values.chunks_exact_mut(request.working_width());
-        for ((index, results), &position) in self.rows.clone().zip(results).zip(positions) {
-            let leaf = tree.leaves.start + position.into() as usize;
-            plan.forest().record(
-                request,
-                number,
-                tree.margin,
-                leaf,
-                &rows.row(index, request),
-                results,
-            );
+    /// Enters anything but sums of plain leaves, for the word that starts `first` rows in.
+    fn record_word(&mut self, number: usize, first: usize, positions: &[u32; WORD_ROWS]) {
+        let (forest, tree) = (self.plan.forest(), &self.plan.trees[number]);
+        let values = &mut self.values[first * self.request.working_width()..];
+        if !self.by_column {
+            let positions = &positions[..WORD_ROWS.min(self.rows.len() - first)];
+            return self.leaves.record(self.rows.start + first, number, positions, values);
+        }
+        let column = &mut values.as_chunks_mut::<WORD_ROWS>().0[number - self.request.trees.start];
+        let results = column
+            .iter_mut()
+            .zip(positions.iter().map(|&position| tree.leaves.start + position as usize));
+        if self.request.output == Output::Leaves {
+            results.for_each(|(result, leaf)| {
+                *result = S::from_f64((forest.leaf_number(leaf).unwrap_or(0) as u32).into())
+            });
+        } else {
+            let values = forest.stored_leaves::<S>();
+            results.for_each(|(result, leaf)| *result = values[leaf].into());
         }
     }
 
     /// Completes the results and writes them to their rows of `out`.
     pub fn finish(self, out: &mut ValuesMut<'_>) {
-        dispatch!(self.call.plan.level, simd => self.finish_with(simd, out));
+        dispatch!(self.plan.level, simd => self.finish_with(simd, out));
     }
 
     #[inline(always)]
     fn finish_with<V: Simd>(self, _: V, out: &mut ValuesMut<'_>) {
-        let (forest, request) = (self.call.plan.forest(), self.call.request);
+        let (forest, request) = (self.plan.forest(), self.request);
         let (width, working_width) = (request.width(), request.working_width());
         if !self.by_column {
             for (index, results) in self.rows.zip(self.values.chunks_mut(working_width)) {

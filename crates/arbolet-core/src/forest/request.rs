@@ -117,7 +117,7 @@ impl Request<'_> {
 
 impl Forest<'_> {
     /// Checks `options` against the model.
-    #[inline]
+    #[inline(always)]
     pub fn request<'a>(&self, options: &Options<'a>) -> Result<Request<'a>, InputError> {
         let (trees, n_iterations) = match options.iterations {
             None => (0..self.n_default_trees, self.default_iterations()),
@@ -159,7 +159,7 @@ impl Forest<'_> {
     }
 
     /// Checks `rows` against the model and the request, and returns the number of results.
-    #[inline]
+    #[inline(always)]
     pub fn check_rows<T: Float>(
         &self,
         rows: &Rows<'_, T>,

@@ -1,132 +1,123 @@
-//! Turns the bits of the rows' leaf positions into numbers, and hands them to the totals.
+//! Finds the leaves at the rows' positions, and enters them in the totals.
+
+use alloc::vec::Vec;
+use core::ops::Range;
 
 use fearless_simd::prelude::*;
-use fearless_simd::{u8x64, u64x8};
-use zerocopy::IntoBytes;
+use zerocopy::{FromBytes, IntoBytes};
 
-use super::BLOCK_ROWS;
+use super::positions::Positions;
+use super::route::Routes;
 use crate::engine::Plan;
-use crate::engine::buffer::Line;
-use crate::engine::totals::{Totals, WORD_ROWS};
-use crate::forest::{Float, Request, Tree};
+use crate::engine::totals::Totals;
+use crate::forest::{Float, Precision, Request};
+use crate::simd::dispatch;
 
-/// Leaf values in the form that vector permutes read, where the processor has those.
+/// Leaf values in the order of their positions, as the processor reads them quickest.
 pub(super) struct Leaves {
     #[cfg(target_arch = "x86_64")]
     tables: Option<super::tables::Tables>,
+    /// Otherwise, for plain leaves that are not in order already: their bytes, and each tree's start.
+    values: Vec<u8>,
+    starts: Vec<u32>,
+}
+
+/// The leaves of tree `number`, position by position.
+pub(super) fn in_position_order<'a>(
+    plan: &'a Plan,
+    routes: &'a Routes,
+    number: usize,
+) -> impl ExactSizeIterator<Item = usize> + 'a {
+    let (first, leaf_at) = (plan.trees[number].leaves.start, routes.leaf_at(number));
+    (0..routes.n_positions(number))
+        .map(move |position| first + leaf_at.map_or(position, |at| at[position].into()))
 }
 
 impl Leaves {
-    pub fn new(_plan: &Plan) -> Self {
-        Self {
+    pub fn new(plan: &Plan, routes: &Routes) -> Self {
+        let mut leaves = Self {
             #[cfg(target_arch = "x86_64")]
-            tables: super::tables::Tables::new(_plan),
+            tables: super::tables::Tables::new(plan, routes),
+            values: Vec::new(),
+            starts: Vec::new(),
+        };
+        if leaves.has_tables() || !plan.has_plain_leaves() {
+            return leaves;
         }
+        let forest = plan.forest();
+        for number in 0..plan.trees.len() {
+            leaves.starts.push(leaves.values.len() as u32);
+            for leaf in in_position_order(plan, routes, number)
+                .take_while(|_| routes.leaf_at(number).is_some())
+            {
+                leaves.values.extend(match forest.sum_precision() {
+                    Precision::F32 => forest.stored_leaf::<f32>(leaf).as_bytes(),
+                    Precision::F64 => forest.stored_leaf::<f64>(leaf).as_bytes(),
+                });
+            }
+        }
+        leaves
     }
 
-    /// Whether [`Self::add`] serves `request`, for trees of up to 256 leaves.
-    #[inline(always)]
-    pub fn has_tables(&self, _request: &Request<'_>) -> bool {
+    fn has_tables(&self) -> bool {
         #[cfg(target_arch = "x86_64")]
-        return self.tables.is_some() && _request.output.is_sum();
+        return self.tables.is_some();
         #[cfg(not(target_arch = "x86_64"))]
         false
     }
 
-    /// Adds the leaves at `positions` to the totals.
-    #[inline(always)]
-    pub fn add<V: Simd, T: Float, S: Float>(
+    /// Whether vector leaves are added column by column.
+    pub fn adds_columns(&self, request: &Request<'_>) -> bool {
+        self.has_tables() && request.output.is_sum()
+    }
+
+    /// Enters the leaves at the `positions` of consecutive `trees`.
+    #[inline(never)]
+    pub fn record<S: Float>(
         &self,
-        _simd: V,
-        _number: usize,
-        _tree: &Tree,
-        _positions: &[Line; 8],
-        _totals: &mut Totals<'_, T, S>,
+        routes: &Routes,
+        trees: Range<usize>,
+        positions: &[Positions],
+        totals: &mut Totals<'_, S>,
     ) {
+        dispatch!(totals.plan.level, simd => for (number, positions) in trees.zip(positions) {
+            self.record_tree(simd, routes, number, positions, totals);
+        });
+    }
+
+    #[inline(always)]
+    fn record_tree<V: Simd, S: Float>(
+        &self,
+        simd: V,
+        routes: &Routes,
+        number: usize,
+        positions: &Positions,
+        totals: &mut Totals<'_, S>,
+    ) {
+        let (plan, n_positions) = (totals.plan, routes.n_positions(number));
+        let (margin, is_sum) = (plan.margins[number] as usize, totals.request.output.is_sum());
         #[cfg(target_arch = "x86_64")]
-        if let (Some(tables), Some(avx512)) = (&self.tables, _simd.level().as_avx512()) {
-            tables.add(avx512, _number, _tree, _positions, _totals);
+        if let (Some(tables), Some(avx512)) = (&self.tables, simd.level().as_avx512())
+            && is_sum
+            && tables.add(avx512, number, margin, n_positions, positions, totals)
+        {
+            return;
         }
-    }
-}
-
-/// Transposes eight planes of a bit per row into a byte per row.
-#[inline(always)]
-pub(super) fn bytes<S: Simd>(simd: S, mut planes: [u64x8<S>; 8]) -> [Line; 8] {
-    let mut lines = [Line::default(); 8];
-    #[cfg(target_arch = "x86_64")]
-    if let Some(avx512) = simd.level().as_avx512() {
-        planes.reverse();
-        for (line, bits) in lines.iter_mut().zip(interleave_bytes(planes)) {
-            *line = super::tables::transpose_bits(avx512, zerocopy::transmute!(bits.to_array()));
+        let leaf_at = routes.leaf_at(number);
+        if is_sum && plan.has_plain_leaves() && n_positions <= 256 {
+            let values = match leaf_at {
+                None => &plan.forest().stored_leaves::<S>()[plan.trees[number].leaves.start..],
+                Some(_) => FromBytes::ref_from_bytes(&self.values[self.starts[number] as usize..])
+                    .unwrap_or_default(),
+            };
+            return totals.add_small(simd, margin, positions.low_bytes.as_bytes(), values);
         }
-        return lines;
-    }
-    swap_bits::<S, 4>(&mut planes, 0x0f0f_0f0f_0f0f_0f0f);
-    swap_bits::<S, 2>(&mut planes, 0x3333_3333_3333_3333);
-    swap_bits::<S, 1>(&mut planes, 0x5555_5555_5555_5555);
-    for (line, bytes) in lines.iter_mut().zip(interleave_bytes(planes)) {
-        line.store(u64x8::<S>::from_bytes(bytes));
-    }
-    let _ = simd;
-    lines
-}
-
-/// Lists byte 0 of each vector, then byte 1 of each, and so on.
-#[inline(always)]
-fn interleave_bytes<S: Simd>(vectors: [u64x8<S>; 8]) -> [u8x64<S>; 8] {
-    let mut bytes = [vectors[0].to_bytes(); 8];
-    for (bytes, vector) in bytes.iter_mut().zip(vectors) {
-        *bytes = vector.to_bytes();
-    }
-    for _ in 0..3 {
-        let old = bytes;
-        for pair in 0..4 {
-            (bytes[2 * pair], bytes[2 * pair + 1]) = old[pair].interleave(old[pair + 4]);
+        let mut leaves = positions.widen(n_positions);
+        if let Some(leaf_at) = leaf_at {
+            leaves[..totals.padded_rows()]
+                .iter_mut()
+                .for_each(|leaf| *leaf = leaf_at[*leaf as usize].into());
         }
+        totals.record(number, &leaves);
     }
-    bytes
-}
-
-/// One round of transposing the 8x8 bit matrices that have a byte in each plane.
-#[inline(always)]
-fn swap_bits<S: Simd, const STEP: usize>(planes: &mut [u64x8<S>; 8], kept: u64) {
-    for pair in 0..4 {
-        let first = pair / STEP * 2 * STEP + pair % STEP;
-        let (low, high) = (planes[first], planes[first + STEP]);
-        let changes = ((low >> STEP as u32) ^ high) & kept;
-        (planes[first], planes[first + STEP]) = (low ^ (changes << STEP as u32), high ^ changes);
-    }
-}
-
-/// Records positions of one byte.
-#[inline(always)]
-pub(super) fn record<V: Simd, T: Float, S: Float>(
-    _simd: V,
-    number: usize,
-    positions: &[Line; 8],
-    n_rows: usize,
-    totals: &mut Totals<'_, T, S>,
-) {
-    totals.record(number, &positions.as_bytes()[..n_rows]);
-}
-
-/// Records positions of two bytes.
-#[inline(always)]
-pub(super) fn record_wide<V: Simd, T: Float, S: Float>(
-    _simd: V,
-    number: usize,
-    low: &[Line; 8],
-    high: &[Line; 8],
-    n_rows: usize,
-    totals: &mut Totals<'_, T, S>,
-) {
-    let mut positions = [0; BLOCK_ROWS];
-    let bytes = low.as_bytes().iter().zip(high.as_bytes());
-    for (position, (&low, &high)) in
-        positions[..n_rows.next_multiple_of(WORD_ROWS)].iter_mut().zip(bytes)
-    {
-        *position = u16::from_le_bytes([low, high]);
-    }
-    totals.record(number, &positions[..n_rows]);
 }

@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 use core::ops::Range;
 
 use fearless_simd::prelude::*;
-use fearless_simd::u64x8;
+use fearless_simd::{i32x16, u64x8};
 use hashbrown::HashMap;
 
 use super::categories::CategoryTests;
@@ -20,7 +20,7 @@ use crate::engine::{Call, keys};
 use crate::forest::{Float, Forest, Test};
 use crate::simd::dispatch;
 
-/// The distinct tests of a forest: the category tests, then the numeric ones.
+/// The distinct tests of a forest: one that no row fails, the category tests, and the numeric ones.
 pub(super) struct Tests {
     /// What is done with each cell, in the order of the cells.
     jobs: Vec<Job>,
@@ -57,7 +57,8 @@ struct Ladder {
 #[derive(Clone, Copy)]
 struct NumericTest {
     least_failing_rank: u8,
-    missing_passes: bool,
+    /// All ones or all zeros.
+    missing_passes: i32,
 }
 
 impl Tests {
@@ -88,7 +89,7 @@ impl Tests {
                 *known_sets.entry((split.feature, set, split.missing_passes)).or_insert_with(|| {
                     let position = inputs.categorical_position(split.feature);
                     let categorical = &inputs.categorical[position];
-                    categories.push(
+                    1 + categories.push(
                         forest,
                         categorical,
                         first_buckets[position],
@@ -115,8 +116,9 @@ impl Tests {
             for (&ticket, least_failing_rank) in tickets[thresholds.clone()].iter().zip(1..=u8::MAX)
             {
                 for side in (0..2).filter(|&side| missing_sides[ticket][side]) {
-                    tests_of_ticket[ticket][side] = (categories.len() + numeric.len()) as u32;
-                    numeric.push(NumericTest { least_failing_rank, missing_passes: side == 1 });
+                    tests_of_ticket[ticket][side] = (1 + categories.len() + numeric.len()) as u32;
+                    numeric
+                        .push(NumericTest { least_failing_rank, missing_passes: -(side as i32) });
                 }
             }
             let exact = sorted.thresholds[thresholds.clone()].iter();
@@ -142,9 +144,8 @@ impl Tests {
         (Self { jobs, search_trees, thresholds, numeric, categories, n_buckets, n_planes }, numbers)
     }
 
-    /// The number of sets to make room for. Padding in the routes reads the first in any case.
     pub fn len(&self) -> usize {
-        (self.categories.len() + self.numeric.len()).max(1)
+        1 + self.categories.len() + self.numeric.len()
     }
 
     pub fn tester<'a, T: Float>(
@@ -181,7 +182,9 @@ impl<T: Float> Tester<'_, T> {
                 false => dispatch!(level, simd => self.read_word::<_, false>(simd, rows, word)),
             }
         }
-        let (category_tests, numeric_tests) = failing.split_at_mut(self.tests.categories.len());
+        failing[0] = Line::default();
+        let (category_tests, numeric_tests) =
+            failing[1..].split_at_mut(self.tests.categories.len());
         dispatch!(level, simd => {
             self.tests.categories.test(simd, self.buckets, category_tests);
             self.test_ranks(simd, numeric_tests);
@@ -254,12 +257,12 @@ impl<T: Float> Tester<'_, T> {
             let Task::Rank(ladder) = &job.task else { continue };
             let planes = &self.planes[ladder.planes.clone()];
             at_least.load(simd, &planes[1..]);
-            let may_fail = [u64x8::splat(simd, u64::MAX), !planes[0].load(simd)];
+            let missing = planes[0].load(simd);
             let tests = &self.tests.numeric[ladder.tests.clone()];
             for (test, failing) in tests.iter().zip(&mut failing[ladder.tests.clone()]) {
+                let passing = missing.bitcast::<i32x16<S>>() & test.missing_passes;
                 failing.store(
-                    at_least.rows(simd, test.least_failing_rank)
-                        & may_fail[usize::from(test.missing_passes)],
+                    at_least.rows(simd, test.least_failing_rank) & !passing.bitcast::<u64x8<S>>(),
                 );
             }
         }

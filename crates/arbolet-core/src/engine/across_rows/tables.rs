@@ -2,21 +2,26 @@
 //!
 //! A permute picks from 128 bytes. A tree with more leaves than fit there has its values cut into
 //! *parts* of 4, 2 or 1 bytes, with a table for each part, and the parts are joined again after the
-//! lookup.
+//! lookup. Past 256 leaves the tables come in *pages* of 64, and each page is tried in turn.
 
 use alloc::vec::Vec;
 use core::arch::x86_64::*;
 
 use fearless_simd::prelude::*;
 use fearless_simd::x86::Avx512;
-use fearless_simd::{f32x16, f64x8, kernel, u64x8};
+use fearless_simd::{f32x16, f64x8, kernel, u8x64, u64x8};
 use zerocopy::IntoBytes;
 
+use super::leaves::in_position_order;
+use super::positions::Positions;
+use super::route::Routes;
 use crate::engine::Plan;
 use crate::engine::buffer::Line;
 use crate::engine::totals::Totals;
-use crate::forest::{Float, Precision, Tree};
+use crate::forest::{Float, Precision};
 
+/// Larger tables are slower than loading each value.
+const MAX_TABLE_BYTES: usize = 8192;
 /// Wider vectors are quicker to add row by row.
 const MAX_LEAF_WIDTH: usize = 32;
 
@@ -35,16 +40,18 @@ fn table_shape(n_leaves: usize, value_size: usize) -> (usize, usize) {
         17..=32 => (4, 2),
         33..=64 => (2, 2),
         65..=128 => (1, 2),
-        _ => (1, 4),
+        129..=256 => (1, 4),
+        _ => (1, n_leaves.div_ceil(64)),
     }
 }
 
 impl Tables {
-    pub fn new(plan: &Plan) -> Option<Self> {
+    pub fn new(plan: &Plan, routes: &Routes) -> Option<Self> {
         let forest = plan.forest();
         let leaf_width = forest.leaf_width();
-        let fits = |tree: &Tree| tree.leaves.len() <= 256;
-        let vectors_fit = leaf_width <= MAX_LEAF_WIDTH && plan.trees.iter().all(fits);
+        let value_size = if forest.sum_precision() == Precision::F32 { 4 } else { 8 };
+        let fits = |tree: usize| routes.n_positions(tree) * value_size <= MAX_TABLE_BYTES;
+        let vectors_fit = leaf_width <= MAX_LEAF_WIDTH && (0..plan.trees.len()).all(fits);
         if plan.level.as_avx512().is_none()
             || forest.is_linear()
             || (leaf_width > 1 && !vectors_fit)
@@ -52,10 +59,10 @@ impl Tables {
             return None;
         }
         let mut tables = Self { lines: Vec::new(), starts: Vec::new(), leaf_width };
-        for tree in &plan.trees {
+        for tree in 0..plan.trees.len() {
             tables.starts.push(tables.lines.len() as u32);
             for column in (0..leaf_width).filter(|_| fits(tree)) {
-                let leaves = tree.leaves.clone();
+                let leaves = in_position_order(plan, routes, tree);
                 match forest.sum_precision() {
                     Precision::F32 => tables.push(
                         leaves.map(|leaf| forest.stored_leaf::<f32>(leaf)[column].to_bytes()),
@@ -75,29 +82,46 @@ impl Tables {
         let start = self.lines.len();
         self.lines.resize(start + SIZE / part_size * part_lines, Line::default());
         let bytes = self.lines[start..].as_mut_bytes();
+        // Pages keep their parts together; smaller tables keep each part together.
+        let (part_stride, page_stride) =
+            if values.len() > 256 { (64, SIZE * 64) } else { (part_lines * 64, 64) };
         let offsets: [usize; SIZE] =
-            core::array::from_fn(|byte| byte / part_size * part_lines * 64 + byte % part_size);
+            core::array::from_fn(|byte| byte / part_size * part_stride + byte % part_size);
         for (position, value) in values.enumerate() {
+            let at = position * part_size / 64 * page_stride + position * part_size % 64;
             for (byte, offset) in value.into_iter().zip(offsets) {
-                bytes[offset + position * part_size] = byte;
+                bytes[at + offset] = byte;
             }
         }
     }
 
-    /// Adds the leaves at `positions` of a tree with up to 256 of them.
+    /// Adds the leaves at `positions`, if the tree has tables.
     #[inline(always)]
-    pub fn add<T: Float, S: Float>(
+    pub fn add<S: Float>(
         &self,
         simd: Avx512,
-        number: usize,
-        tree: &Tree,
-        positions: &[Line; 8],
-        totals: &mut Totals<'_, T, S>,
-    ) {
-        let (part_size, part_lines) = table_shape(tree.leaves.len(), size_of::<S>());
-        let mut tables = &self.lines[self.starts[number] as usize..];
-        for margin in tree.margin..tree.margin + self.leaf_width {
+        tree: usize,
+        first_margin: usize,
+        n_positions: usize,
+        Positions { low_bytes: positions, high_bytes }: &Positions,
+        totals: &mut Totals<'_, S>,
+    ) -> bool {
+        if n_positions * size_of::<S>() > MAX_TABLE_BYTES {
+            return false;
+        }
+        let (part_size, part_lines) = table_shape(n_positions, size_of::<S>());
+        let mut tables = &self.lines[self.starts[tree] as usize..];
+        for margin in first_margin..first_margin + self.leaf_width {
             let sums = totals.columns(margin);
+            if n_positions > 256 {
+                let pages =
+                    tables.split_off(..size_of::<S>() * part_lines).expect("the tree has tables");
+                match S::PRECISION {
+                    Precision::F32 => add_pages::<S, 4>(simd, pages, positions, high_bytes, sums),
+                    Precision::F64 => add_pages::<S, 8>(simd, pages, positions, high_bytes, sums),
+                }
+                continue;
+            }
             let n_lines = match (size_of::<S>(), part_size, part_lines) {
                 (4, 4, _) => add_table::<S, 4, 1, 2>(simd, tables, positions, sums),
                 (4, 2, _) => add_table::<S, 2, 2, 2>(simd, tables, positions, sums),
@@ -111,6 +135,7 @@ impl Tables {
             };
             tables = &tables[n_lines..];
         }
+        true
     }
 }
 
@@ -135,29 +160,63 @@ fn add_table<'a, S: Float, const SIZE: usize, const PARTS: usize, const LINES: u
             for (part, table) in parts.iter_mut().zip(&tables) {
                 *part = pick::<SIZE, LINES>(simd, table, index);
             }
-            for _ in 0..PARTS.ilog2() {
-                let old = parts;
-                for pair in 0..PARTS / 2 {
-                    [parts[2 * pair], parts[2 * pair + 1]] =
-                        zip::<SIZE>(simd, old[pair], old[pair + PARTS / 2]);
-                }
-            }
-            for (part, values) in parts.into_iter().enumerate() {
-                let sums = &mut sums[byte * PARTS + part];
-                let old = fearless_simd::u8x64::load_array(simd, *sums);
-                *sums = match S::PRECISION {
-                    Precision::F32 => {
-                        (old.bitcast::<f32x16<_>>() + values.bitcast::<f32x16<_>>()).to_bytes()
-                    }
-                    Precision::F64 => {
-                        (old.bitcast::<f64x8<_>>() + values.bitcast::<f64x8<_>>()).to_bytes()
-                    }
-                }
-                .to_array();
-            }
+            add_parts::<S, SIZE, PARTS>(simd, parts, &mut sums[byte * PARTS..]);
         }
     }
     PARTS * LINES
+}
+
+/// The same for a tree of more than 256 leaves, whose values have `PARTS` bytes.
+#[inline(always)]
+fn add_pages<'a, S: Float, const PARTS: usize>(
+    simd: Avx512,
+    pages: &[Line],
+    low_bytes: &[Line; 8],
+    high_bytes: &[Line; 8],
+    sums: impl Iterator<Item = &'a mut [S; 64]>,
+) {
+    let order = const { row_order(1, PARTS) };
+    for ((sums, low), high) in sums.zip(low_bytes).zip(high_bytes) {
+        let index = low.load(simd).swizzle_dyn(order);
+        let mut page_of_row =
+            ((index >> 6).to_bytes() & 3) | (high.load(simd).swizzle_dyn(order) << 2).to_bytes();
+        let mut parts = [index; PARTS];
+        for page in pages.as_chunks::<PARTS>().0 {
+            let is_here = page_of_row.simd_eq(0);
+            for (part, line) in parts.iter_mut().zip(page) {
+                let picked = line.load(simd).to_bytes().swizzle_dyn(index.to_bytes());
+                *part = is_here.select(picked, part.to_bytes()).bitcast();
+            }
+            page_of_row -= 1;
+        }
+        add_parts::<S, 1, PARTS>(simd, parts, sums.as_mut_bytes().as_chunks_mut().0);
+    }
+}
+
+/// Joins the parts into values, and adds those to the first `PARTS` vectors of `sums`.
+#[inline(always)]
+fn add_parts<S: Float, const SIZE: usize, const PARTS: usize>(
+    simd: Avx512,
+    mut parts: [u64x8<Avx512>; PARTS],
+    sums: &mut [[u8; 64]],
+) {
+    for _ in 0..PARTS.ilog2() {
+        let old = parts;
+        for pair in 0..PARTS / 2 {
+            [parts[2 * pair], parts[2 * pair + 1]] =
+                zip::<SIZE>(simd, old[pair], old[pair + PARTS / 2]);
+        }
+    }
+    for (sums, values) in sums[..PARTS].iter_mut().zip(&parts) {
+        let old = u8x64::load_array(simd, *sums);
+        *sums = match S::PRECISION {
+            Precision::F32 => {
+                (old.bitcast::<f32x16<_>>() + values.bitcast::<f32x16<_>>()).to_bytes()
+            }
+            Precision::F64 => (old.bitcast::<f64x8<_>>() + values.bitcast::<f64x8<_>>()).to_bytes(),
+        }
+        .to_array();
+    }
 }
 
 /// Which row each byte of the positions must hold, for the joined values to come out in row order.
@@ -210,15 +269,5 @@ kernel! {
             _ => (_mm512_unpacklo_epi32(a, b), _mm512_unpackhi_epi32(a, b)),
         };
         [low.simd_into(simd), high.simd_into(simd)]
-    }
-}
-
-kernel! {
-    /// Transposes each 8x8 bit matrix, whose last byte gives the lowest bits.
-    #[inline(always)]
-    pub(super) fn transpose_bits(simd: Avx512, matrices: Line) -> Line {
-        let identity = _mm512_set1_epi64(0x8040_2010_0804_0201_u64 as i64);
-        let transposed = _mm512_gf2p8affine_epi64_epi8::<0>(identity, matrices.load(simd).into());
-        Line(u64x8::simd_from(simd, transposed).to_array())
     }
 }

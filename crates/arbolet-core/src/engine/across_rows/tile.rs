@@ -139,7 +139,7 @@ impl<'a, T: Float> Tiles<'a, T> {
                             old[pair].interleave(old[pair + lanes / 2]);
                     }
                 }
-                for (column, keys) in self.tile[cell..][..lanes].iter_mut().zip(square) {
+                for (column, keys) in self.tile[cell..][..lanes].iter_mut().zip(&square) {
                     keys.store_slice(&mut column[lane..][..lanes]);
                 }
             }

@@ -1,0 +1,239 @@
+//! One row through a few shallow trees, as quickly as possible.
+//!
+//! At this size latency is everything, and ranking the row would cost more than it saves. So the
+//! row's keys stay in registers, each tree is filled out to a perfect one, and a vector holds one
+//! node of sixteen trees. Every node picks the leaf of its *yes* or its *no* side, from the bottom
+//! up.
+
+use alloc::vec::Vec;
+
+use fearless_simd::prelude::*;
+
+use super::buffer::Line;
+use super::keys::{MISSING_FAILS, MISSING_PASSES, Reader};
+use super::permute::{first_values, has_wide_permutes, pick_i32};
+use super::row_by_row::add_values;
+use super::totals::write_converted;
+use super::walk::Walk;
+use super::{Call, Plan};
+use crate::forest::{Float, Layout, Tree, ValuesMut};
+use crate::simd::dispatch;
+
+const LANES: usize = 16;
+const MAX_CELLS: usize = 2 * LANES;
+const MAX_DEPTH: usize = 6;
+const MAX_WIDTH: usize = 16;
+/// Past this the nodes outgrow the first-level cache, and bytes beat keys.
+const MAX_LINES: usize = 600;
+
+pub(super) struct Shallow {
+    depth: usize,
+    /// For each group of trees: each node's table entries and thresholds, level by level, and then
+    /// the leaves at the bottom.
+    lines: Vec<Line>,
+}
+
+/// The lines of one group of trees.
+const fn group_lines(depth: usize) -> usize {
+    (3 << depth) - 2
+}
+
+impl Shallow {
+    pub fn new(plan: &Plan) -> Option<Self> {
+        let (forest, inputs) = (plan.forest(), &plan.inputs);
+        let has_plain_inputs = inputs.reads_whole_rows()
+            && forest.n_derived() == 0
+            && inputs.n_slots() == 2 * inputs.n_cells
+            && inputs.n_cells <= MAX_CELLS;
+        if !(has_wide_permutes(plan.level) && has_plain_inputs && plan.has_plain_leaves()) {
+            return None;
+        }
+        let n_groups = plan.trees.len().div_ceil(LANES);
+        let mut depths =
+            (2..=MAX_DEPTH).filter(|&depth| n_groups * group_lines(depth) <= MAX_LINES);
+        depths.find_map(|depth| {
+            let mut lines = alloc::vec![[0; LANES]; n_groups * group_lines(depth)];
+            for (number, tree) in plan.trees.iter().enumerate() {
+                let group = &mut lines[number / LANES * group_lines(depth)..];
+                fill_out(plan, number, tree, depth, |line, value| {
+                    group[line][number % LANES] = value
+                })?;
+            }
+            Some(Self { depth, lines: lines.iter().map(|line| Line::of(line)).collect() })
+        })
+    }
+
+    /// Predicts the call's only row, unless that needs the general engine.
+    #[inline(always)]
+    pub fn predict<T: Float, S: Float>(&self, call: &Call<'_, T>, out: &mut ValuesMut<'_>) -> bool {
+        let is_contiguous =
+            matches!(call.rows.layout, Layout::Dense { column_stride: 1, column_of: None, .. });
+        is_contiguous
+            && call.request.output.is_sum()
+            && call.request.working_width() <= MAX_WIDTH
+            && dispatch!(call.plan.level, simd => {
+                has_wide_permutes(simd.level()) && self.predict_with::<_, T, S>(simd, call, out)
+            })
+    }
+
+    #[inline(always)]
+    fn predict_with<V: Simd, T: Float, S: Float>(
+        &self,
+        simd: V,
+        call: &Call<'_, T>,
+        out: &mut ValuesMut<'_>,
+    ) -> bool {
+        let Call { plan, rows, request } = *call;
+        let forest = plan.forest();
+        let (reader, row) = (Reader::new(forest, request), &rows.values[..plan.inputs.n_cells]);
+        // Each vector of keys is followed by the same with missing values passing.
+        let mut table = [Line::default(); 2 * MAX_CELLS / LANES];
+        for (lines, values) in table.as_chunks_mut::<2>().0.iter_mut().zip(row.chunks(LANES)) {
+            let keys = reader.keys(simd, &first_values(simd, values)[..V::i32s::LEN]);
+            let passing =
+                keys.simd_eq(MISSING_FAILS).select(V::i32s::splat(simd, MISSING_PASSES), keys);
+            *lines = [Line::of(keys.as_slice()), Line::of(passing.as_slice())];
+        }
+
+        let mut results = [S::ZERO; MAX_WIDTH];
+        let results = &mut results[..request.working_width()];
+        forest.begin_row(request, 0, results);
+
+        for group in request.trees.start / LANES..request.trees.end.div_ceil(LANES) {
+            let Some(leaves) =
+                self.find_leaves(simd, group, &table, row.len(), reader.rounds::<T>())
+            else {
+                return false;
+            };
+            let first = group * LANES;
+            let lanes =
+                request.trees.start.saturating_sub(first)..LANES.min(request.trees.end - first);
+            let leaves =
+                leaves.as_array::<u32, LANES>()[lanes.clone()].iter().map(|&leaf| leaf as usize);
+            add_values(plan, first + lanes.start, forest.stored_leaves::<S>(), leaves, results);
+        }
+        forest.end_row(request, 0, results);
+        write_converted(out, 0, &results[..request.width()]);
+        true
+    }
+
+    /// The leaves of a group of trees. `None` if `rounded` keys are too close to a threshold.
+    #[inline(always)]
+    fn find_leaves<V: Simd>(
+        &self,
+        simd: V,
+        group: usize,
+        table: &[Line; 4],
+        n_cells: usize,
+        rounded: bool,
+    ) -> Option<Line> {
+        let lines = &self.lines[group * group_lines(self.depth)..][..group_lines(self.depth)];
+        macro_rules! select {
+            ($($depth:literal)*) => {
+                match (self.depth, n_cells <= LANES) {
+                    $(($depth, true) => select_leaves::<V, $depth, 2>(simd, lines, table, rounded),
+                    ($depth, false) => select_leaves::<V, $depth, 4>(simd, lines, table, rounded),)*
+                    _ => None,
+                }
+            };
+        }
+        select!(2 3 4 5 6)
+    }
+}
+
+/// Gives `set` each line of one tree's lane and its value. `None` if the tree is deeper.
+fn fill_out(
+    plan: &Plan,
+    number: usize,
+    tree: &Tree,
+    depth: usize,
+    mut set: impl FnMut(usize, u32),
+) -> Option<()> {
+    let (walk, n_cells): (&Walk, _) = (&plan.walk, plan.inputs.n_cells);
+    let (n_nodes, symmetric) = ((1 << depth) - 1, plan.forest().is_symmetric());
+    if symmetric && tree.splits.len() > depth {
+        return None;
+    }
+    // A symmetric tree has no nodes of its own for each path, so its places are leaves throughout.
+    let first_leaf = walk.first_leaf() + tree.leaves.start as u32;
+    let mut places = [if symmetric { first_leaf } else { walk.roots[number] }; 2 << MAX_DEPTH];
+    for node in 0..n_nodes {
+        let (place, level) = (places[node], (node + 1).ilog2());
+        let split = match symmetric {
+            true => tree.splits.clone().nth(level as usize).map_or(place, |split| split as u32),
+            false => place,
+        };
+        let mut sides = [place; 2];
+        if let Some(split) = walk.numeric_node(split) {
+            let (passing, cell) = (split.slot as usize / n_cells, split.slot as usize % n_cells);
+            set(2 * node, ((2 * (cell / LANES) + passing) * LANES + cell % LANES) as u32);
+            set(2 * node + 1, split.threshold as u32);
+            sides = if symmetric { [place, place + (1 << level)] } else { split.next };
+        } else {
+            // Far from every key, so that no row is ever too close to it.
+            set(2 * node + 1, (MISSING_FAILS - 2) as u32);
+        }
+        places[2 * node + 1..][..2].copy_from_slice(&sides);
+    }
+    for (position, place) in places[n_nodes..=2 * n_nodes].iter().enumerate() {
+        set(2 * n_nodes + position, place.checked_sub(walk.first_leaf())?);
+    }
+    Some(())
+}
+
+#[inline(always)]
+fn select_leaves<V: Simd, const DEPTH: usize, const TABLE: usize>(
+    simd: V,
+    lines: &[Line],
+    table: &[Line; 4],
+    rounded: bool,
+) -> Option<Line> {
+    let mut group = Group {
+        simd,
+        lines: &lines[..group_lines(DEPTH)],
+        table: &table[..TABLE],
+        close: V::mask32s::splat(simd, false),
+        rounded,
+    };
+    // Unrolled depth first, so that few results are alive at once.
+    macro_rules! subtree {
+        ($node:expr;) => { group.load((1 << DEPTH) - 1 + $node) };
+        ($node:expr; $level:literal $($deeper:literal)*) => {
+            if const { $level == DEPTH } {
+                subtree!($node;)
+            } else {
+                let yes = subtree!(2 * $node + 1; $($deeper)*);
+                let no = subtree!(2 * $node + 2; $($deeper)*);
+                group.fails($node).select(no, yes)
+            }
+        };
+    }
+    let leaves = subtree!(0; 0 1 2 3 4 5);
+    (!rounded || !group.close.any_true()).then_some(Line::of(leaves.as_slice()))
+}
+
+/// One row's way through a group of trees.
+struct Group<'a, V: Simd> {
+    simd: V,
+    lines: &'a [Line],
+    table: &'a [Line],
+    rounded: bool,
+    close: V::mask32s,
+}
+
+impl<V: Simd> Group<'_, V> {
+    #[inline(always)]
+    fn load(&self, line: usize) -> V::i32s {
+        V::i32s::from_slice(self.simd, &self.lines[line].as_array::<i32, LANES>()[..V::i32s::LEN])
+    }
+
+    #[inline(always)]
+    fn fails(&mut self, node: usize) -> V::mask32s {
+        let keys = pick_i32(self.simd, self.table, self.table.len() * LANES, self.load(2 * node));
+        let thresholds = self.load(2 * node + 1);
+        if self.rounded {
+            self.close |= ((keys - thresholds) & !1).simd_eq(0);
+        }
+        keys.simd_gt(thresholds)
+    }
+}

@@ -1,0 +1,240 @@
+//! The interleaved walk: many independent *lanes* each take one step per pass, sixteen at a time.
+//!
+//! A lane is one tree for a single row, or one row for a single tree. Lanes that have reached a
+//! leaf are dropped once they are many, so the work follows the paths taken and not the deepest.
+
+use fearless_simd::prelude::*;
+use fearless_simd::{i32x4, i32x16, mask32x16, u32x16};
+
+use super::{NO_ROOM, Node, Walk};
+use crate::engine::permute::{gather, has_wide_permutes};
+use crate::simd::{Level, dispatch};
+
+const WIDTH: usize = 16;
+/// The most slots that are quicker to pick by permutes than to load.
+const MAX_TABLE: usize = 16 * WIDTH;
+
+/// The lanes of a walk.
+pub(in crate::engine) struct Lanes<'a> {
+    /// Where each starts and, afterwards, ends.
+    pub places: &'a mut [u32],
+    /// Working memory, of [`Lanes::room_for`] as many lanes or more.
+    pub room: &'a mut [u32],
+}
+
+impl Lanes<'_> {
+    #[inline(always)]
+    pub const fn room_for(n_lanes: usize) -> usize {
+        4 * (n_lanes.next_multiple_of(WIDTH) + WIDTH)
+    }
+}
+
+/// What the lanes compare with the thresholds.
+pub(in crate::engine) struct Keys<'a> {
+    /// A lane's slots start at its number times `stride`.
+    pub slots: &'a [i32],
+    pub stride: usize,
+    /// Whether a key that is [too close](crate::engine::keys::too_close) to a threshold is in doubt.
+    pub rounded: bool,
+    /// Settles a doubt, given the lane and the split.
+    pub fails_exactly: &'a dyn Fn(usize, usize) -> bool,
+}
+
+/// Lanes, each with its number and its place.
+struct List<'a> {
+    numbers: &'a mut [u32],
+    places: &'a mut [u32],
+    len: usize,
+}
+
+impl<'a> List<'a> {
+    #[inline(always)]
+    fn new(room: &'a mut [u32]) -> Self {
+        let (numbers, places) = room.split_at_mut(room.len() / 2);
+        Self { numbers, places, len: 0 }
+    }
+
+    /// Appends the `chosen` ones of sixteen lanes.
+    #[inline(always)]
+    fn push<S: Simd>(&mut self, numbers: u32x16<S>, places: u32x16<S>, chosen: mask32x16<S>) {
+        numbers.compress(chosen).store_slice(&mut self.numbers[self.len..][..WIDTH]);
+        places.compress(chosen).store_slice(&mut self.places[self.len..][..WIDTH]);
+        self.len += chosen.to_bitmask().count_ones() as usize;
+    }
+
+    /// Fills the last vector with lanes that are nowhere.
+    #[inline(always)]
+    fn pad(&mut self) {
+        self.numbers[self.len..][..WIDTH].fill(0);
+        self.places[self.len..][..WIDTH].fill(NOWHERE);
+    }
+}
+
+const NOWHERE: u32 = u32::MAX;
+
+impl Walk {
+    /// Moves each lane from its place to a leaf.
+    #[inline(never)]
+    pub fn descend(&self, level: Level, lanes: Lanes<'_>, keys: &Keys<'_>) {
+        if !self.nodes.is_empty() {
+            dispatch!(level, simd => self.descend_with(simd, lanes, keys));
+        }
+    }
+
+    #[inline(always)]
+    fn descend_with<S: Simd>(&self, simd: S, Lanes { places, room }: Lanes<'_>, keys: &Keys<'_>) {
+        let (walking, ended) = room.split_at_mut(room.len() / 2);
+        let (mut walking, mut ended) = (List::new(walking), List::new(ended));
+        walking.len = places.len();
+        walking.places[..places.len()].copy_from_slice(places);
+        walking.numbers[..places.len()]
+            .iter_mut()
+            .zip(0..)
+            .for_each(|(lane, number)| *lane = number);
+        walking.pad();
+        let mut n_pending =
+            places.iter().map(|&place| u32::from(place < self.first_leaf())).sum::<u32>() as usize;
+
+        // One row's slots are few enough to be picked from registers.
+        let mut table = [[0; 2 * WIDTH]; MAX_TABLE / (2 * WIDTH)];
+        let has_table =
+            has_wide_permutes(simd.level()) && keys.stride == 0 && keys.slots.len() <= MAX_TABLE;
+        let table = has_table.then(|| {
+            table.as_flattened_mut()[..keys.slots.len()].copy_from_slice(keys.slots);
+            &table[..keys.slots.len().div_ceil(2 * WIDTH)]
+        });
+
+        while n_pending > 0 {
+            if 4 * n_pending.div_ceil(WIDTH) <= 3 * walking.len.div_ceil(WIDTH) {
+                self.drop_ended(simd, &mut walking, &mut ended);
+            }
+            n_pending = 0;
+            let padded = walking.len.next_multiple_of(WIDTH);
+            let numbers = walking.numbers.as_chunks().0;
+            for (places, numbers) in
+                walking.places[..padded].as_chunks_mut().0.iter_mut().zip(numbers)
+            {
+                let next = self.step(simd, places, numbers, keys, table);
+                *places = next.to_array();
+                n_pending += next.simd_lt(self.first_leaf()).to_bitmask().count_ones() as usize;
+            }
+        }
+        for list in [&ended, &walking] {
+            for (&number, &place) in list.numbers[..list.len].iter().zip(&*list.places) {
+                places[number as usize] = place;
+            }
+        }
+    }
+
+    /// Moves the lanes that have reached a leaf from one list to the other.
+    #[inline(always)]
+    fn drop_ended<S: Simd>(&self, simd: S, walking: &mut List<'_>, ended: &mut List<'_>) {
+        for start in (0..core::mem::take(&mut walking.len)).step_by(WIDTH) {
+            let numbers = u32x16::from_slice(simd, &walking.numbers[start..][..WIDTH]);
+            let places = u32x16::from_slice(simd, &walking.places[start..][..WIDTH]);
+            let is_pending = places.simd_lt(self.first_leaf());
+            walking.push(numbers, places, is_pending);
+            ended.push(numbers, places, !is_pending & places.simd_ne(NOWHERE));
+        }
+        walking.pad();
+    }
+
+    /// The next place of each of sixteen lanes.
+    #[inline(always)]
+    fn step<S: Simd>(
+        &self,
+        simd: S,
+        places: &[u32; WIDTH],
+        numbers: &[u32; WIDTH],
+        keys: &Keys<'_>,
+        table: Option<&[[i32; 2 * WIDTH]]>,
+    ) -> u32x16<S> {
+        let here = u32x16::load_array(simd, *places);
+        let is_pending = here.simd_lt(self.first_leaf());
+        let [thresholds, slots, yes, no] = self.load_nodes(simd, places);
+        let values = match table {
+            Some(table) => pick(simd, table, slots),
+            None => gather(
+                keys.slots,
+                u32x16::load_array(simd, *numbers) * keys.stride as u32 + slots.cast_unsigned(),
+            ),
+        };
+        let mut fails = values.simd_gt(thresholds);
+        let mut in_doubt = mask32x16::splat(simd, false);
+        if keys.rounded {
+            in_doubt = ((values - thresholds) & !1).simd_eq(0);
+        }
+        if !self.bits.is_empty() {
+            let is_set = slots.cast_unsigned().simd_ge(self.first_id_slot);
+            let bit = is_set.select(thresholds + values, i32x16::splat(simd, 0));
+            let words = gather(&self.bits, bit.cast_unsigned() >> 5);
+            fails = (is_set & ((words >> (bit & 31)) & 1).simd_eq(1)) | (!is_set & fails);
+            in_doubt = (is_set & thresholds.simd_eq(NO_ROOM)) | (!is_set & in_doubt);
+        }
+        if (in_doubt & is_pending).any_true() {
+            let settled = settle(
+                fails.to_bitmask(),
+                (in_doubt & is_pending).to_bitmask(),
+                places,
+                numbers,
+                keys,
+            );
+            fails = mask32x16::from_bitmask(simd, settled);
+        }
+        is_pending.select(fails.select(no, yes).cast_unsigned(), here)
+    }
+
+    /// Loads each lane's node whole, and returns a vector for each of their fields. That takes a
+    /// quarter of the loads that gathering the fields would.
+    #[inline(always)]
+    fn load_nodes<S: Simd>(&self, simd: S, places: &[u32; WIDTH]) -> [i32x16<S>; 4] {
+        // Hidden from the compiler, which would extract each lane where loading it is quicker.
+        let (indices, last) = (core::hint::black_box(places), self.nodes.len() - 1);
+        let mut fours = [i32x16::splat(simd, 0); 4];
+        for (four, indices) in fours.iter_mut().zip(indices.as_chunks::<4>().0) {
+            let mut nodes = [i32x4::splat(simd, 0); 4];
+            for (node, &index) in nodes.iter_mut().zip(indices) {
+                // SAFETY: `descend` has checked that there are nodes, and each index is clamped.
+                let fields: &Node = unsafe { self.nodes.get_unchecked(last.min(index as usize)) };
+                *node = i32x4::load_array(simd, zerocopy::transmute!(*fields));
+            }
+            *four = nodes[0].combine(nodes[1]).combine(nodes[2].combine(nodes[3]));
+        }
+        let ((even_0, odd_0), (even_1, odd_1)) =
+            (fours[0].deinterleave(fours[1]), fours[2].deinterleave(fours[3]));
+        let ((thresholds, yes), (slots, no)) =
+            (even_0.deinterleave(even_1), odd_0.deinterleave(odd_1));
+        [thresholds, slots, yes, no]
+    }
+}
+
+/// `table[index]` for each lane, by a permute for each part of the table.
+#[inline(always)]
+fn pick<S: Simd>(simd: S, table: &[[i32; 2 * WIDTH]], index: i32x16<S>) -> i32x16<S> {
+    let bytes = ((index & 31) * 0x0404_0404 + 0x0302_0100).to_bytes();
+    let (mut found, mut part_of_lane) = (index, index >> 5);
+    for part in table {
+        let (low, high) = part.split_at(WIDTH);
+        let picked =
+            i32x16::from_slice(simd, low).concat_swizzle_dyn(i32x16::from_slice(simd, high), bytes);
+        found = part_of_lane.simd_eq(0).select(picked, found);
+        part_of_lane -= 1;
+    }
+    found
+}
+
+/// Corrects the bits of `fails` that are `in_doubt`.
+#[cold]
+fn settle(
+    mut fails: u64,
+    in_doubt: u64,
+    places: &[u32; WIDTH],
+    numbers: &[u32; WIDTH],
+    keys: &Keys<'_>,
+) -> u64 {
+    for lane in (0..WIDTH).filter(|lane| in_doubt >> lane & 1 != 0) {
+        let exact = (keys.fails_exactly)(numbers[lane] as usize, places[lane] as usize);
+        fails = fails & !(1 << lane) | u64::from(exact) << lane;
+    }
+    fails
+}

@@ -1,0 +1,159 @@
+//! The splits of a forest as the walking engines read them.
+
+mod descend;
+
+use alloc::vec::Vec;
+
+use hashbrown::HashMap;
+use zerocopy::{Immutable, IntoBytes};
+
+pub(super) use descend::{Keys, Lanes};
+
+use super::inputs::Inputs;
+use super::keys;
+use super::shape::{Visitor, splits_of};
+use crate::forest::{Forest, Split, Test, Tree};
+
+/// A split, at its index in the forest.
+#[derive(Clone, Copy, IntoBytes, Immutable)]
+#[repr(C, align(16))]
+pub(super) struct Node {
+    /// The greatest key that passes, or where a category set starts among the bits.
+    pub threshold: i32,
+    pub slot: u32,
+    /// The *places* on the *yes* and the *no* side: a split's index, or a leaf's after all of those.
+    pub next: [u32; 2],
+}
+
+pub(super) struct Walk {
+    nodes: Vec<Node>,
+    /// Each tree's first place.
+    pub roots: Vec<u32>,
+    /// Slots from here on hold category ids.
+    first_id_slot: u32,
+    /// For each category test, a bit per id: whether it fails. Empty only if there are no such tests.
+    bits: Vec<i32>,
+}
+
+/// Where the bits of a set that found no room start: past the end, which sends it to the forest.
+const NO_ROOM: i32 = 1 << 30;
+
+impl Walk {
+    pub fn new(forest: &Forest<'_>, trees: &[Tree], inputs: &Inputs) -> Self {
+        let n_splits = forest.n_splits();
+        let mut sets = SetBits::new(forest, inputs);
+        let mut node = |split: &Split, next| {
+            let threshold = match split.test {
+                Test::AtMost(exact) | Test::NonzeroAtMost(exact) => keys::threshold(forest, exact),
+                Test::InSet(set) => sets.start(split, set),
+            };
+            Node { threshold, slot: inputs.slot(split) as u32, next }
+        };
+        let (mut nodes, mut roots) =
+            (Vec::with_capacity(n_splits), Vec::with_capacity(trees.len()));
+        let mut visitor = Visitor::default();
+        for tree in trees {
+            let first_leaf = (n_splits + tree.leaves.start) as u32;
+            roots.push(if tree.splits.is_empty() { first_leaf } else { tree.splits.start as u32 });
+            if forest.is_symmetric() {
+                nodes.extend(
+                    splits_of(forest, tree).map(|(_, split)| node(&split, [first_leaf; 2])),
+                );
+                continue;
+            }
+            visitor.visit(forest, tree, |index, split, subtree| {
+                let [yes, no] = subtree.sides(&split);
+                let next = [(yes, index + 1), (no, index + 1 + split.n_yes)].map(|(side, root)| {
+                    if side.n_splits > 0 { root as u32 } else { first_leaf + side.first_leaf }
+                });
+                nodes.push(node(&split, next));
+            });
+        }
+        Self { nodes, roots, first_id_slot: inputs.n_numeric_slots() as u32, bits: sets.bits }
+    }
+
+    /// The place of the forest's first leaf.
+    #[inline(always)]
+    pub fn first_leaf(&self) -> u32 {
+        self.nodes.len() as u32
+    }
+
+    /// The split at a place, if it is one.
+    #[inline(always)]
+    pub fn node(&self, place: u32) -> Option<&Node> {
+        self.nodes.get(place as usize)
+    }
+
+    /// The split at a place, if it is one and compares numbers.
+    #[inline(always)]
+    pub fn numeric_node(&self, place: u32) -> Option<&Node> {
+        self.node(place).filter(|node| node.slot < self.first_id_slot)
+    }
+
+    /// Finds the place of one row's leaf in each of some symmetric trees.
+    pub fn ask_all(&self, trees: &[Tree], places: &mut [u32], keys: &Keys<'_>, lane: usize) {
+        match self.bits.is_empty() && !keys.rounded {
+            true => self.ask_all_as::<false>(trees, places, keys, lane),
+            false => self.ask_all_as::<true>(trees, places, keys, lane),
+        }
+    }
+
+    fn ask_all_as<const CAREFUL: bool>(
+        &self,
+        trees: &[Tree],
+        places: &mut [u32],
+        keys: &Keys<'_>,
+        lane: usize,
+    ) {
+        let slots = &keys.slots[lane * keys.stride..];
+        for (tree, place) in trees.iter().zip(places) {
+            let mut position = 0;
+            for (index, node) in tree.splits.clone().zip(&self.nodes[tree.splits.clone()]).rev() {
+                let key = slots[node.slot as usize];
+                let is_unsure = CAREFUL
+                    && (node.slot >= self.first_id_slot || keys::too_close(key, node.threshold));
+                let fails = if is_unsure {
+                    (keys.fails_exactly)(lane, index)
+                } else {
+                    key > node.threshold
+                };
+                position = 2 * position + u32::from(fails);
+            }
+            *place = self.first_leaf() + tree.leaves.start as u32 + position;
+        }
+    }
+}
+
+/// Builds [`Walk::bits`].
+struct SetBits<'a> {
+    forest: &'a Forest<'a>,
+    inputs: &'a Inputs,
+    starts: HashMap<(usize, u32, bool), i32>,
+    bits: Vec<i32>,
+    most_words: usize,
+}
+
+impl<'a> SetBits<'a> {
+    fn new(forest: &'a Forest<'a>, inputs: &'a Inputs) -> Self {
+        // Many small sets of a feature with many ids would take far more room than the file does.
+        let most_words = (forest.as_bytes().len() * 4).min(NO_ROOM as usize / 32);
+        let bits = if inputs.categorical.is_empty() { Vec::new() } else { alloc::vec![0] };
+        Self { forest, inputs, starts: HashMap::new(), bits, most_words }
+    }
+
+    fn start(&mut self, split: &Split, set: u32) -> i32 {
+        *self.starts.entry((split.feature, set, split.missing_passes)).or_insert_with(|| {
+            let categorical =
+                &self.inputs.categorical[self.inputs.categorical_position(split.feature)];
+            let (start, n_words) = (self.bits.len(), categorical.n_ids.div_ceil(32));
+            if start + n_words > self.most_words {
+                return NO_ROOM;
+            }
+            self.bits.resize(start + n_words, -1);
+            for id in categorical.passing(self.forest, set, split.missing_passes) {
+                self.bits[start + id as usize / 32] &= !(1 << (id % 32));
+            }
+            start as i32 * 32
+        })
+    }
+}
