@@ -47,7 +47,7 @@ fn predict_batch<T: Float, O: Float>(
 ) {
     share(plan, request, most_threads, out, |first, out, scratch| {
         let rows = rows.slice(first..first + out.len() / request.width());
-        let engine = plan.engine(rows.len(), request);
+        let engine = plan.engine(&rows, request);
         plan.predict(engine, rows, &request.starting_at(first), out, scratch);
     });
 }
@@ -69,13 +69,14 @@ pub(crate) fn share<O: Float>(
         scratches[..n_threads].split_first_mut().expect("there is at least one thread");
 
     if lent.is_empty() {
-        // A few rows after the last whole block may suit another engine.
-        let first_odd = plan.whole_blocks(n_rows, request);
+        // A few rows after the last whole block may suit the other engine.
+        let first_odd = n_rows - n_rows % Plan::BLOCK_ROWS;
         let (blocks, odd) = out.split_at_mut(first_odd * request.width());
         predict_from(0, blocks, own);
         predict_from(first_odd, odd, own);
     } else {
-        let piece_rows = plan.piece_rows(n_rows.div_ceil(n_threads), PIECES_PER_THREAD, request);
+        let piece_rows =
+            n_rows.div_ceil(n_threads * PIECES_PER_THREAD).next_multiple_of(Plan::BLOCK_ROWS);
         let pieces = Mutex::new(out.chunks_mut(piece_rows * request.width()).enumerate());
         let work = |scratch: &mut Scratch| {
             while let Some((piece, out)) = pieces.lock().ok().and_then(|mut pieces| pieces.next()) {

@@ -95,6 +95,6 @@ pub(super) struct Buffers {
     pub keys: Buffer,
     pub ranks: Buffer,
     pub sets: Buffer,
-    pub routes: Buffer,
+    pub walk: Buffer,
     pub totals: Buffer,
 }

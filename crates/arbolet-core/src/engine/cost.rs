@@ -5,19 +5,17 @@
 
 use alloc::vec::Vec;
 
-use super::across_rows::{self, BLOCK_ROWS};
-use super::across_trees::{self, AcrossTrees, MAX_HEAD, grow_head};
-use super::inputs::Inputs;
+use super::across_rows::{BLOCK_ROWS, Form};
+use super::across_trees::{self, MAX_HEAD, Reach, band_vectors, byte_lanes, grow_head};
 use super::ladder::MAX_RUNGS;
 use super::permute::{has_byte_shuffles, has_wide_permutes};
 use super::shape::Visitor;
 use super::totals::WORD_ROWS;
-use super::walk::Walk;
-use super::{Engine, interleaved};
-use crate::forest::{Forest, Precision, Request, Tree};
+use super::{Engine, Plan};
+use crate::forest::{Precision, Request};
 use crate::simd::Level;
 
-pub(super) const CYCLES_PER_NANOSECOND: f32 = 3.5;
+pub(super) const CYCLES_PER_NANOSECOND: f32 = 4.0;
 
 /// What the second-level cache holds of a forest.
 const CACHED_BYTES: f32 = (768 << 10) as f32;
@@ -25,159 +23,192 @@ const CACHED_BYTES: f32 = (768 << 10) as f32;
 const SAMPLE_TREES: usize = 16;
 /// Above this many results a row, a block's results would outgrow every cache.
 const MAX_BLOCK_WIDTH: usize = 1 << 14;
+/// Heads take category tests if their bits need at most this many times the forest's bytes.
+const MAX_SET_BITS_GROWTH: usize = 2;
 
 /// Cycles for the operations whose cost depends on the instruction set.
 struct Units {
-    /// One split of the across-rows engine, for a block.
+    /// One split of an ordered tree, for a block.
     route: f32,
+    /// The same for a block of one word.
+    narrow_route: f32,
     /// One row's key and rank on one ladder, in a block.
     rank: f32,
-    /// One step of one tree's head, for each table of ranks that a permute can pick from.
+    /// One step of one vector of heads, and what each of its ladders adds.
     head_step: f32,
-    ranks_per_table: f32,
+    head_ladder: f32,
+    /// One step of one lane of the walk.
+    walk_step: f32,
 }
 
 impl Units {
     fn of(level: Level) -> Self {
+        let narrow_route = 2.8;
         if has_wide_permutes(level) {
-            Self { route: 2.6, rank: 1.2, head_step: 0.02, ranks_per_table: 128.0 }
+            Self {
+                route: 4.0,
+                narrow_route,
+                rank: 1.2,
+                head_step: 3.2,
+                head_ladder: 0.003,
+                walk_step: 2.4,
+            }
         } else if has_byte_shuffles(level) {
-            Self { route: 4.5, rank: 3.5, head_step: 0.03, ranks_per_table: 16.0 }
+            Self {
+                route: 6.0,
+                narrow_route,
+                rank: 3.5,
+                head_step: 1.5,
+                head_ladder: 0.06,
+                walk_step: 4.0,
+            }
         } else {
-            Self { route: 9.0, rank: 12.0, head_step: f32::INFINITY, ranks_per_table: 16.0 }
+            Self {
+                route: 11.0,
+                narrow_route,
+                rank: 12.0,
+                head_step: f32::INFINITY,
+                head_ladder: 0.0,
+                walk_step: 6.0,
+            }
         }
     }
 }
 
 /// The facts about a forest that costs follow from.
 pub(super) struct Survey<'a> {
-    forest: &'a Forest<'a>,
-    trees: &'a [Tree],
-    inputs: &'a Inputs,
-    level: Level,
+    plan: &'a Plan,
     units: Units,
-    n_used_slots: f32,
-    is_numeric: bool,
+    n_used_slots: usize,
+    /// The most splits in a tree.
+    largest: usize,
+    /// Whether heads can take every kind of split that the forest has.
+    takes_sets: bool,
     /// For each size of head: how many splits of a tree a row is expected to meet after it.
     walked_after: Vec<f32>,
 }
 
 impl<'a> Survey<'a> {
-    pub fn new(
-        forest: &'a Forest<'a>,
-        trees: &'a [Tree],
-        inputs: &'a Inputs,
-        walk: &Walk,
-        level: Level,
-    ) -> Self {
-        let mut used = alloc::vec![false; inputs.n_numeric_slots()];
-        for node in (0..walk.first_leaf()).filter_map(|place| walk.numeric_node(place)) {
+    pub fn new(plan: &'a Plan) -> Self {
+        let mut used = alloc::vec![false; plan.inputs.n_numeric_slots()];
+        for node in (0..plan.walk.first_leaf()).filter_map(|place| plan.walk.numeric_node(place)) {
             used[node.slot as usize] = true;
         }
+        let largest = plan.trees.iter().map(|tree| tree.splits.len()).max().unwrap_or(0);
+        let n_ids: usize =
+            plan.inputs.categorical.iter().map(|categorical| categorical.n_ids).sum();
+        let set_bytes =
+            n_ids.saturating_mul(plan.trees.len().next_multiple_of(64) * largest.min(MAX_HEAD) / 8);
+        let takes_sets =
+            set_bytes / MAX_SET_BITS_GROWTH <= plan.forest().as_bytes().len().max(1 << 16);
         Self {
-            forest,
-            trees,
-            inputs,
-            level,
-            units: Units::of(level),
-            n_used_slots: used.iter().filter(|&&used| used).count() as f32,
-            is_numeric: inputs.categorical.is_empty(),
-            walked_after: walked_after_heads(forest, trees, walk),
+            plan,
+            units: Units::of(plan.level),
+            n_used_slots: used.iter().filter(|&&used| used).count(),
+            largest,
+            takes_sets,
+            walked_after: walked_after_heads(plan, takes_sets),
         }
     }
 
-    /// The size of head with which one row is quickest, if any.
-    pub fn best_head(&self) -> Option<usize> {
-        let largest = self.trees.iter().map(|tree| tree.splits.len()).max()?;
-        if self.n_used_slots > across_trees::max_ladders(self.level) as f32 {
-            return None;
-        }
-        let can_complete =
-            self.is_numeric && largest <= if self.forest.is_symmetric() { 8 } else { MAX_HEAD };
-        let partial = (1..=largest.min(MAX_HEAD)).filter(|_| !self.forest.is_symmetric());
-        let heads = partial
-            .map(|n_splits| (n_splits, false))
-            .chain(can_complete.then_some((largest, true)));
-        let (n_splits, cycles) = heads
-            .map(|(n_splits, is_complete)| (n_splits, self.one_row(Some((n_splits, is_complete)))))
-            .min_by(|a, b| a.1.total_cmp(&b.1))?;
-        (cycles < self.one_row(None)).then_some(n_splits)
+    /// The reach of the heads with which one row is quickest, if any.
+    pub fn best_reach(&self) -> Option<Reach> {
+        let sizes = match self.plan.forest().is_symmetric() {
+            true if self.plan.inputs.categorical.is_empty() => {
+                self.largest.max(1)..=self.largest.min(8)
+            }
+            false => 1..=self.largest.min(MAX_HEAD),
+            true => return None,
+        };
+        let reaches = sizes.map(|n_splits| Some(Reach { n_splits, takes_sets: self.takes_sets }));
+        let possible =
+            reaches.filter(|_| self.n_used_slots <= across_trees::max_ladders(self.plan.level));
+        let costs = possible.chain([None]).map(|reach| (reach, self.one_row(reach)));
+        costs.min_by(|a, b| a.1.total_cmp(&b.1))?.0
     }
 
-    pub fn costs(&self, heads: Option<&AcrossTrees>) -> Costs {
-        let (forest, n_trees) = (self.forest, self.trees.len() as f32);
-        let (n_splits, n_cells) = (forest.n_splits() as f32, self.inputs.n_cells as f32);
-        let n_tests = n_splits.min(
-            self.n_used_slots * MAX_RUNGS as f32 + if self.is_numeric { 0.0 } else { n_splits },
-        );
-        let has_tables = has_wide_permutes(self.level) && !forest.is_linear();
+    pub fn costs(&self, reach: Option<Reach>) -> Costs {
+        let Plan { trees, inputs, level, .. } = self.plan;
+        let (forest, n_trees, n_cells) =
+            (self.plan.forest(), trees.len() as f32, inputs.n_cells as f32);
+        let has_tables =
+            has_wide_permutes(*level) && !forest.is_linear() && forest.leaf_width() <= 32;
         let table = if forest.sum_precision() == Precision::F64 { 0.25 } else { 0.12 };
-        let (mut routed, mut leaves, mut visitor) = (0.0, 0.0, Visitor::default());
-        for tree in sample(self.trees) {
-            let (work, n_positions) = match forest.is_symmetric() {
-                true => (0.0, tree.leaves.len()),
-                false => across_rows::estimate(tree, visitor.depth(forest, tree)),
+        let (mut routed, mut per_row, mut n_splits, mut visitor) =
+            (0.0, 0.0, 0.0, Visitor::default());
+        for tree in sample(trees) {
+            let (form, weight) =
+                (Form::of(forest, tree, &mut visitor), n_trees / sample(trees).len() as f32);
+            let n_positions = form.n_positions(tree);
+            let below_top = (self.walked_after[0] - 0.7 * Form::TOP_DEPTH as f32).max(2.0);
+            let leaves = match form {
+                Form::Top => 8.0 + self.leaf() + 3.0 * self.units.walk_step * below_top,
+                _ if has_tables && n_positions <= 1024 => {
+                    table * forest.leaf_width() as f32 * (1.0 + n_positions as f32 / 200.0)
+                }
+                _ if self.plan.has_plain_leaves() => 1.0,
+                _ => self.leaf(),
             };
-            let weight = n_trees / sample(self.trees).len() as f32;
-            routed += weight * work;
-            leaves += weight
-                * match has_tables && n_positions <= 1024 {
-                    true => table * forest.leaf_width() as f32 * (1.0 + n_positions as f32 / 200.0),
-                    false => self.leaf() * 0.6,
-                };
+            routed += weight * (form.work(tree) + 12.0);
+            n_splits += weight * tree.splits.len().min(n_positions) as f32;
+            per_row += weight * leaves;
         }
-        let uncached = 2.0 * spilled(64.0 * n_tests);
+        let n_tests = match inputs.categorical.len() {
+            0 => n_splits.min((self.n_used_slots * MAX_RUNGS) as f32),
+            _ => n_splits,
+        };
+        let per_block = routed + n_tests + 10.0 * n_cells;
         Costs {
             n_trees,
-            one_row: self.one_row(heads.map(|heads| (heads.n_splits, heads.is_complete))),
-            across_rows: across_rows::fits(forest, self.trees).then(|| Block {
-                per_block: self.units.route * (routed + 12.0 * n_trees + n_tests + 10.0 * n_cells)
-                    + uncached * n_splits,
-                per_row: self.units.rank * n_cells.max(n_tests / MAX_RUNGS as f32) + leaves,
-            }),
-            interleaved: Block {
-                per_block: 200.0 * n_trees + 2.0 * n_splits * spilled(self.walk_bytes()),
-                per_row: 0.5 * n_cells
-                    + n_trees * (self.walk_step() * self.walked_after[0] + 2.0 + self.leaf()),
-            },
-            n_slots: self.inputs.n_slots(),
+            one_row: self.one_row(reach),
+            reading_a_row: 0.8 * n_cells,
+            narrow_block: 400.0 + self.units.narrow_route * per_block,
+            block: 400.0 + self.units.route * per_block + 2.0 * n_splits * spilled(64.0 * n_tests),
+            row_in_block: per_row + self.units.rank * n_cells.max(n_tests / MAX_RUNGS as f32),
         }
     }
 
-    /// One row, with a head of this size that completes the trees or not.
-    fn one_row(&self, head: Option<(usize, bool)>) -> f32 {
-        let n_trees = self.trees.len() as f32;
-        let fixed = 60.0 + 0.4 * self.inputs.n_cells as f32 + n_trees * self.leaf();
-        let step = self.walk_step() * (1.0 + 2.0 * spilled(self.walk_bytes()));
-        let walk = |n_splits: usize| match self.forest.is_symmetric() {
-            true => 1.2 * self.forest.n_splits() as f32,
-            false => 150.0 + n_trees * (1.0 + step * self.walked_after[n_splits]),
+    /// One row, with heads of this reach.
+    fn one_row(&self, reach: Option<Reach>) -> f32 {
+        let (forest, n_trees) = (self.plan.forest(), self.plan.trees.len());
+        let leaves = 150.0 + n_trees as f32 * self.leaf();
+        let Some(Reach { n_splits, takes_sets }) = reach else {
+            return leaves
+                + if forest.is_symmetric() {
+                    1.5 * forest.n_splits() as f32
+                } else {
+                    self.walk(0)
+                };
         };
-        let Some((n_splits, is_complete)) = head else { return fixed + walk(0) };
-        let tables = libm::ceilf(self.n_used_slots / self.units.ranks_per_table);
-        let bytes = 3.0 * n_trees * n_splits as f32;
-        let steps =
-            self.units.head_step * (1.0 + tables) * n_trees.max(128.0) * (1.0 + spilled(bytes));
-        fixed
-            + 5.0 * self.n_used_slots
-            + n_trees
-            + n_splits as f32 * steps
-            + if is_complete { 0.0 } else { walk(n_splits) }
+        let lanes = byte_lanes(self.plan.level);
+        let band = band_vectors(n_trees.div_ceil(lanes));
+        let step = self.units.head_step + self.units.head_ladder * self.n_used_slots as f32;
+        let uncached = 1.0 + spilled((3 * n_trees * n_splits) as f32);
+        // A narrow band waits for its own last step.
+        let steps = (n_trees.div_ceil(band * lanes) * n_splits) as f32
+            * (band as f32 * step * uncached).max(8.0);
+        let is_complete = takes_sets && n_splits == self.largest;
+        leaves
+            + 6.0 * self.n_used_slots as f32
+            + steps
+            + if is_complete { 0.0 } else { self.walk(n_splits) }
     }
 
-    fn walk_step(&self) -> f32 {
-        if self.is_numeric { 2.2 } else { 3.2 }
-    }
-
-    fn walk_bytes(&self) -> f32 {
-        16.0 * self.forest.n_splits() as f32
+    /// One row's walk from heads of this size.
+    fn walk(&self, n_splits: usize) -> f32 {
+        let (n_trees, inputs) = (self.plan.trees.len() as f32, &self.plan.inputs);
+        let gathers =
+            usize::from(inputs.n_slots() > 256) + usize::from(!inputs.categorical.is_empty());
+        let uncached = 1.0 + spilled(16.0 * self.plan.forest().n_splits() as f32);
+        let step = (self.units.walk_step + 1.5 * gathers as f32) * uncached;
+        400.0 + n_trees * (4.0 + step * self.walked_after[n_splits])
     }
 
     /// Adding one leaf for one row.
     fn leaf(&self) -> f32 {
-        match (self.forest.is_linear(), self.forest.leaf_width()) {
+        match (self.plan.forest().is_linear(), self.plan.forest().leaf_width()) {
             (true, _) => 40.0,
-            (false, 1) => 2.0,
+            (false, 1) => 3.0,
             (false, width) => 8.0 + width as f32 / 4.0,
         }
     }
@@ -195,71 +226,62 @@ fn spilled(bytes: f32) -> f32 {
 
 /// See [`Survey::walked_after`].
 ///
-/// Files hold no row counts that we could trust. So the share of rows that meet a split is taken as
-/// the mean of two guesses: that every split halves its rows, and that every leaf gets as many.
-fn walked_after_heads(forest: &Forest<'_>, trees: &[Tree], walk: &Walk) -> Vec<f32> {
+/// `.arb` holds no row counts. So the share of rows that meet a split is taken to lie between two
+/// guesses: that every split halves its rows, and that every leaf gets as many.
+fn walked_after_heads(plan: &Plan, takes_sets: bool) -> Vec<f32> {
     let mut walked = alloc::vec![0.0; MAX_HEAD + 1];
-    let sample = sample(trees).zip(sample(&walk.roots));
+    let sample = sample(&plan.trees).zip(sample(&plan.walk.roots));
     let weight = 1.0 / sample.len() as f32;
     let (mut visitor, mut shares, mut exits) = (Visitor::default(), Vec::new(), Vec::new());
-    for (tree, &root) in sample {
-        if forest.is_symmetric() {
-            walked[0] += weight * tree.splits.len() as f32;
-            continue;
-        }
+    for (tree, &root) in sample.filter(|_| !plan.forest().is_symmetric()) {
         shares.clear();
-        visitor.visit(forest, tree, |_, _, subtree| {
+        visitor.visit(plan.forest(), tree, |_, _, subtree| {
             let by_depth = 1.0 / (1u32 << subtree.depth.min(31)) as f32;
-            shares.push(
-                weight
-                    * by_depth.midpoint((subtree.n_splits + 1) as f32 / tree.leaves.len() as f32),
-            );
+            let by_leaves = (subtree.n_splits + 1) as f32 / tree.leaves.len() as f32;
+            shares.push(weight * (0.75 * by_depth + 0.25 * by_leaves));
         });
         let (mut left, mut sizes) = (shares.iter().sum::<f32>(), walked.iter_mut());
-        grow_head(walk, root, MAX_HEAD, &mut exits, |place, _| {
-            sizes.next().into_iter().for_each(|walked| *walked += left);
-            left -= shares[place as usize - tree.splits.start];
-        });
+        grow_head(
+            &plan.walk,
+            root,
+            Reach { n_splits: MAX_HEAD, takes_sets },
+            &mut exits,
+            |place, _| {
+                sizes.next().into_iter().for_each(|walked| *walked += left);
+                left -= shares[place as usize - tree.splits.start];
+            },
+        );
         sizes.for_each(|walked| *walked += left);
     }
     walked
 }
 
-/// The cost of an engine that takes rows in blocks.
-struct Block {
-    per_block: f32,
-    per_row: f32,
-}
-
+#[derive(Default)]
 pub(super) struct Costs {
     n_trees: f32,
     one_row: f32,
-    across_rows: Option<Block>,
-    interleaved: Block,
-    n_slots: usize,
+    /// What a dense row adds to that.
+    reading_a_row: f32,
+    narrow_block: f32,
+    block: f32,
+    row_in_block: f32,
 }
 
 impl Costs {
     /// The quickest engine for a call, and its cycles.
-    pub fn best(&self, n_rows: usize, request: &Request<'_>) -> (Engine, f32) {
-        let mut best = (Engine::RowByRow, n_rows as f32 * self.one_row);
-        let mut consider = |engine, block: &Block, block_rows: usize, n_rows: usize| {
-            let cycles = 400.0
-                + n_rows.div_ceil(block_rows) as f32 * block.per_block
-                + n_rows as f32 * block.per_row;
-            if cycles < best.1 && request.working_width() <= MAX_BLOCK_WIDTH {
-                best = (engine, cycles);
-            }
+    pub fn best(&self, n_rows: usize, is_dense: bool, request: &Request<'_>) -> (Engine, f32) {
+        let reading = if is_dense { self.reading_a_row } else { 0.0 };
+        let row_by_row = n_rows as f32 * (self.one_row + reading);
+        let blocks = match n_rows {
+            ..=WORD_ROWS => self.narrow_block,
+            _ => n_rows.div_ceil(BLOCK_ROWS) as f32 * self.block,
         };
-        if let Some(block) = &self.across_rows {
-            consider(Engine::AcrossRows, block, BLOCK_ROWS, n_rows.next_multiple_of(WORD_ROWS));
-        }
-        consider(
-            Engine::Interleaved,
-            &self.interleaved,
-            interleaved::block_rows(self.n_slots, request),
-            n_rows,
-        );
-        (best.0, best.1 * request.trees.len() as f32 / self.n_trees.max(1.0))
+        let across_rows = blocks + n_rows.next_multiple_of(WORD_ROWS) as f32 * self.row_in_block;
+        let (engine, cycles) =
+            match across_rows < row_by_row && request.working_width() <= MAX_BLOCK_WIDTH {
+                true => (Engine::AcrossRows, across_rows),
+                false => (Engine::RowByRow, row_by_row),
+            };
+        (engine, cycles * request.trees.len() as f32 / self.n_trees.max(1.0))
     }
 }

@@ -22,10 +22,16 @@ pub(super) fn threshold(forest: &Forest<'_>, exact: i64) -> i32 {
     }
 }
 
-/// Whether only the exact value and threshold can tell which is greater.
+/// The lanes where only the exact value and threshold can tell which is greater.
 #[inline(always)]
-pub(super) fn too_close(key: i32, threshold: i32) -> bool {
-    key.wrapping_sub(threshold) as u32 <= 1
+pub(super) fn too_close<S: Simd, V: SimdInt<S, Element = i32>>(keys: V, thresholds: V) -> V::Mask {
+    ((keys - thresholds) & !1).simd_eq(0)
+}
+
+/// [`too_close`] for one key.
+#[inline(always)]
+pub(super) fn is_too_close(key: i32, threshold: i32) -> bool {
+    key.wrapping_sub(threshold) & !1 == 0
 }
 
 /// Reads the values of one call.

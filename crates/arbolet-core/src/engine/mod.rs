@@ -10,12 +10,13 @@ mod across_trees;
 mod buffer;
 mod cost;
 mod inputs;
-mod interleaved;
+
 mod keys;
 mod ladder;
 mod permute;
 mod row_by_row;
 mod row_keys;
+#[cfg(target_arch = "x86_64")]
 mod shallow;
 mod shape;
 mod totals;
@@ -31,10 +32,12 @@ use across_trees::AcrossTrees;
 pub use buffer::Scratch;
 use cost::Costs;
 use inputs::Inputs;
-use shallow::Shallow;
+
 use walk::Walk;
 
-use crate::forest::{Float, Forest, FormatError, Request, Rows, Tree, Values, ValuesMut};
+use crate::forest::{
+    Float, Forest, FormatError, Layout, Precision, Request, Rows, Tree, Values, ValuesMut,
+};
 use crate::simd::Level;
 
 /// A way to find the leaves of some rows.
@@ -44,13 +47,11 @@ pub enum Engine {
     RowByRow,
     /// One tree at a time, for 512 rows at once, with a bit per row. For batches.
     AcrossRows,
-    /// One tree at a time, walking many rows in turn. For batches on very large trees.
-    Interleaved,
 }
 
 impl Engine {
     /// Every engine.
-    pub const ALL: [Self; 3] = [Self::RowByRow, Self::AcrossRows, Self::Interleaved];
+    pub const ALL: [Self; 2] = [Self::RowByRow, Self::AcrossRows];
 }
 
 self_cell::self_cell! {
@@ -71,10 +72,13 @@ pub struct Plan {
     inputs: Inputs,
     walk: Walk,
     across_trees: Option<AcrossTrees>,
-    shallow: Option<Shallow>,
+    #[cfg(target_arch = "x86_64")]
+    shallow: Option<shallow::Shallow>,
     /// Prepared by the first batch, so that a caller who sends single rows never pays for it.
     across_rows: OnceBox<Option<AcrossRows>>,
     costs: Costs,
+    /// The most results for which one row's working memory fits the stack.
+    widest_on_the_stack: usize,
 }
 
 impl Plan {
@@ -88,11 +92,6 @@ impl Plan {
         let trees: Vec<Tree> = forest.trees().collect();
         let inputs = Inputs::new(forest);
         let walk = Walk::new(forest, &trees, &inputs);
-        let survey = cost::Survey::new(forest, &trees, &inputs, &walk, level);
-        let across_trees = survey
-            .best_head()
-            .and_then(|n_splits| AcrossTrees::new(forest, &trees, &walk, n_splits, level));
-        let costs = survey.costs(across_trees.as_ref());
         let mut plan = Self {
             forest: owned,
             level,
@@ -100,12 +99,23 @@ impl Plan {
             trees,
             inputs,
             walk,
-            across_trees,
+            across_trees: None,
+            #[cfg(target_arch = "x86_64")]
             shallow: None,
             across_rows: OnceBox::new(),
-            costs,
+            costs: Costs::default(),
+            widest_on_the_stack: 0,
         };
-        plan.shallow = Shallow::new(&plan);
+        let survey = cost::Survey::new(&plan);
+        let heads =
+            survey.best_reach().and_then(|reach| Some((reach, AcrossTrees::new(&plan, reach)?)));
+        plan.costs = survey.costs(heads.as_ref().map(|&(reach, _)| reach));
+        plan.across_trees = heads.map(|(_, heads)| heads);
+        plan.widest_on_the_stack = row_by_row::widest_on_the_stack(&plan);
+        #[cfg(target_arch = "x86_64")]
+        {
+            plan.shallow = shallow::Shallow::new(&plan);
+        }
         Ok(plan)
     }
 
@@ -115,44 +125,23 @@ impl Plan {
         self.forest.borrow_dependent()
     }
 
-    /// The quickest engine for a call of this size.
-    #[inline]
-    pub fn engine(&self, n_rows: usize, request: &Request<'_>) -> Engine {
-        if n_rows <= 1 { Engine::RowByRow } else { self.costs.best(n_rows, request).0 }
+    /// The quickest engine for these rows.
+    pub fn engine<T: Float>(&self, rows: &Rows<'_, T>, request: &Request<'_>) -> Engine {
+        self.costs.best(rows.len(), matches!(rows.layout, Layout::Dense { .. }), request).0
     }
 
-    /// Roughly how many nanoseconds a call of this size takes on one thread.
+    /// Roughly how many nanoseconds so many dense rows take on one thread.
     pub fn nanoseconds(&self, n_rows: usize, request: &Request<'_>) -> f32 {
-        self.costs.best(n_rows, request).1 / cost::CYCLES_PER_NANOSECOND
-    }
-
-    /// How many of `n_rows` rows to predict in a call of their own, because the rest would leave a
-    /// block nearly empty.
-    pub fn whole_blocks(&self, n_rows: usize, request: &Request<'_>) -> usize {
-        match self.engine(n_rows, request) {
-            Engine::AcrossRows => n_rows - n_rows % Self::BLOCK_ROWS,
-            _ => n_rows,
-        }
-    }
-
-    /// The size of the pieces, up to `n_pieces`, into which `n_rows` rows can be cut at no cost.
-    pub fn piece_rows(&self, n_rows: usize, n_pieces: usize, request: &Request<'_>) -> usize {
-        let least = match self.engine(n_rows, request) {
-            Engine::Interleaved => {
-                interleaved::block_rows(self.inputs.n_slots(), request).min(n_rows)
-            }
-            _ => Self::BLOCK_ROWS,
-        };
-        n_rows.div_ceil(n_pieces).next_multiple_of(least)
+        self.costs.best(n_rows, true, request).1 / cost::CYCLES_PER_NANOSECOND
     }
 
     /// Whether a call for one row would allocate in an empty [`Scratch`].
     #[inline]
     pub fn one_row_needs_scratch(&self, request: &Request<'_>) -> bool {
-        !row_by_row::fits_the_stack(self, request)
+        request.working_width() > self.widest_on_the_stack
     }
 
-    /// Predicts `rows` into `out`. Trees too large for `engine` are left to one that takes them.
+    /// Predicts `rows` into `out`. A forest too large for `engine` is left to the other.
     ///
     /// # Panics
     /// Unless [`Forest::check_rows`] accepts `rows` and gives the length of `out`.
@@ -209,6 +198,19 @@ impl Plan {
         self.forest().leaf_width() == 1 && !self.forest().is_linear()
     }
 
+    /// Appends the stored bytes of some plain leaves.
+    fn copy_leaves(&self, leaves: impl Iterator<Item = usize>, bytes: &mut Vec<u8>) {
+        let forest = self.forest();
+        match forest.sum_precision() {
+            Precision::F32 => {
+                bytes.extend(leaves.flat_map(|leaf| forest.stored_leaves::<f32>()[leaf].to_bytes()))
+            }
+            Precision::F64 => {
+                bytes.extend(leaves.flat_map(|leaf| forest.stored_leaves::<f64>()[leaf].to_bytes()))
+            }
+        }
+    }
+
     fn across_rows(&self) -> Option<&AcrossRows> {
         self.across_rows.get_or_init(|| Box::new(AcrossRows::new(self))).as_ref()
     }
@@ -224,26 +226,26 @@ struct Call<'a, T> {
 
 impl<T: Float> Call<'_, T> {
     #[inline(always)]
-    fn run(&self, engine: Engine, out: ValuesMut<'_>, scratch: &mut Scratch) {
+    fn run(&self, engine: Engine, mut out: ValuesMut<'_>, scratch: &mut Scratch) {
         match self.plan.forest().sum_precision() {
-            crate::forest::Precision::F32 => self.run_with::<f32>(engine, out, scratch),
-            crate::forest::Precision::F64 => self.run_with::<f64>(engine, out, scratch),
+            Precision::F32 => self.run_with::<f32>(engine, &mut out, scratch),
+            Precision::F64 => self.run_with::<f64>(engine, &mut out, scratch),
         }
     }
 
     #[inline(always)]
-    fn run_with<S: Float>(&self, engine: Engine, mut out: ValuesMut<'_>, scratch: &mut Scratch) {
+    fn run_with<S: Float>(&self, engine: Engine, out: &mut ValuesMut<'_>, scratch: &mut Scratch) {
+        #[cfg(target_arch = "x86_64")]
         if let (1, Some(shallow)) = (self.rows.len(), &self.plan.shallow)
-            && shallow.predict::<T, S>(self, &mut out)
+            && shallow.predict::<T, S>(self, out)
         {
             return;
         }
         match engine {
-            Engine::RowByRow => row_by_row::predict::<T, S>(self, out, scratch),
             Engine::AcrossRows if let Some(prepared) = self.plan.across_rows() => {
-                across_rows::predict::<T, S>(prepared, self, out, scratch.buffers());
+                prepared.predict::<T, S>(self, out, scratch.buffers());
             }
-            _ => interleaved::predict::<T, S>(self, out, scratch.buffers()),
+            _ => row_by_row::predict::<T, S>(self, out, scratch),
         }
     }
 }

@@ -57,8 +57,7 @@ pub(super) fn pick_u8<S: Simd>(
     if has_wide_permutes(simd.level()) {
         let line = |number: usize| S::u8s::from_slice(simd, &table[number * 64..][..S::u8s::LEN]);
         return match entries {
-            ..=64 => line(0).swizzle_dyn(index),
-            65..=128 => line(0).concat_swizzle_dyn(line(1), index),
+            ..=128 => line(0).concat_swizzle_dyn(line(1), index),
             _ => index.simd_gt(127).select(
                 line(2).concat_swizzle_dyn(line(3), index & 127),
                 line(0).concat_swizzle_dyn(line(1), index & 127),

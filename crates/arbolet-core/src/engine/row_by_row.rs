@@ -3,19 +3,16 @@
 use core::mem::MaybeUninit;
 use core::ops::Range;
 
-use fearless_simd::prelude::*;
-
-use super::across_trees::{AcrossTrees, BAND_MULTIPLE};
+use super::across_trees::{AcrossTrees, MAX_BAND_TREES};
 use super::buffer::{Line, Scratch, carve, lines_for, zeroed};
 use super::row_keys::RowKeys;
-use super::totals::write_converted;
+use super::totals::finish_row;
 use super::walk::{Keys, Lanes};
 use super::{Call, Plan};
 use crate::forest::{Float, Request, ValuesMut};
-use crate::simd::dispatch;
 
 /// Trees whose leaves are found together.
-const GROUP_TREES: usize = 4 * BAND_MULTIPLE;
+const GROUP_TREES: usize = 3 * MAX_BAND_TREES;
 /// 48 KiB, which is enough for two thousand features.
 const STACK_LINES: usize = 768;
 
@@ -23,6 +20,7 @@ const STACK_LINES: usize = 768;
 struct Room<'a, S> {
     slots: &'a mut [i32],
     derived: &'a mut [f32],
+    failed_sets: &'a mut [Line],
     exits: &'a mut [u8],
     places: &'a mut [u32],
     lanes: &'a mut [u32],
@@ -32,36 +30,34 @@ struct Room<'a, S> {
 impl<'a, S: Float> Room<'a, S> {
     /// The length of each field, in order.
     #[inline(always)]
-    fn lengths(plan: &Plan, request: &Request<'_>) -> [usize; 6] {
+    fn lengths(plan: &Plan, needs_places: bool, width: usize) -> [usize; 7] {
+        let heads = plan.across_trees.as_ref();
         let n_trees = plan.trees.len().min(GROUP_TREES);
-        let n_places = if adds_exits(plan, request).is_some() { 0 } else { n_trees };
-        let (n_slots, n_derived) = (plan.inputs.n_slots(), plan.forest().n_derived());
+
         [
-            n_slots,
-            n_derived,
-            n_trees.next_multiple_of(64),
-            n_places,
-            if n_places == 0 { 0 } else { Lanes::room_for(n_places) },
-            request.working_width(),
+            plan.inputs.n_slots(),
+            plan.forest().n_derived(),
+            heads.map_or(0, |heads| heads.steps.set_lines()),
+            heads.map_or(0, |heads| n_trees + heads.steps.band_trees),
+            if needs_places { n_trees } else { 0 },
+            if heads.is_some_and(|heads| heads.is_complete) { 0 } else { Lanes::room_for(n_trees) },
+            width,
         ]
     }
 
     #[inline(always)]
-    fn n_lines(plan: &Plan, request: &Request<'_>) -> usize {
-        let sizes = [4, 4, 1, 4, 4, size_of::<S>()];
-        Self::lengths(plan, request)
-            .iter()
-            .zip(sizes)
-            .map(|(length, size)| lines_for::<u8>(length * size))
-            .sum()
+    fn n_lines(lengths: [usize; 7]) -> usize {
+        let sizes = [4, 4, size_of::<Line>(), 1, 4, 4, size_of::<S>()];
+        lengths.iter().zip(sizes).map(|(length, size)| lines_for::<u8>(length * size)).sum()
     }
 
     #[inline(always)]
-    fn new(plan: &Plan, request: &Request<'_>, mut lines: &'a mut [Line]) -> Self {
-        let [slots, derived, exits, places, lanes, results] = Self::lengths(plan, request);
+    fn new(lengths: [usize; 7], mut lines: &'a mut [Line]) -> Self {
+        let [slots, derived, failed_sets, exits, places, lanes, results] = lengths;
         Self {
             slots: carve(&mut lines, slots),
             derived: carve(&mut lines, derived),
+            failed_sets: carve(&mut lines, failed_sets),
             exits: carve(&mut lines, exits),
             places: carve(&mut lines, places),
             lanes: carve(&mut lines, lanes),
@@ -77,65 +73,65 @@ fn adds_exits<'a>(plan: &'a Plan, request: &Request<'_>) -> Option<&'a AcrossTre
     plan.across_trees.as_ref().filter(|heads| heads.is_complete && adds_plain_leaves)
 }
 
-#[inline]
-pub(super) fn fits_the_stack(plan: &Plan, request: &Request<'_>) -> bool {
-    // Rounding each field up to a line takes less than the kibibyte.
-    const FOR_TREES: usize = GROUP_TREES * 21 + 1024;
-    let words = plan.inputs.n_slots() + plan.inputs.n_cells + 2 * request.working_width();
-    4 * words <= STACK_LINES * size_of::<Line>() - FOR_TREES
+pub(super) fn widest_on_the_stack(plan: &Plan) -> usize {
+    let spare_lines =
+        STACK_LINES.saturating_sub(Room::<f64>::n_lines(Room::<f64>::lengths(plan, true, 0)));
+    spare_lines * size_of::<Line>() / size_of::<f64>()
 }
 
 #[inline(never)]
 pub(super) fn predict<T: Float, S: Float>(
     call: &Call<'_, T>,
-    out: ValuesMut<'_>,
-    scratch: &mut Scratch,
-) {
-    dispatch!(call.plan.level, simd => predict_rows::<_, T, S>(simd, call, out, scratch));
-}
-
-#[inline(always)]
-fn predict_rows<V: Simd, T: Float, S: Float>(
-    simd: V,
-    call: &Call<'_, T>,
-    mut out: ValuesMut<'_>,
+    out: &mut ValuesMut<'_>,
     scratch: &mut Scratch,
 ) {
     let Call { plan, rows, request } = *call;
     let forest = plan.forest();
-    let n_lines = Room::<S>::n_lines(plan, request);
+    let lengths =
+        Room::<S>::lengths(plan, adds_exits(plan, request).is_none(), request.working_width());
+    let n_lines = Room::<S>::n_lines(lengths);
     let mut stack = [MaybeUninit::uninit(); STACK_LINES];
     let lines = match stack.get_mut(..n_lines) {
         Some(stack) => zeroed(stack),
         None => scratch.buffers().keys.take(n_lines),
     };
-    let room = Room::<S>::new(plan, request, lines);
+    let room = Room::<S>::new(lengths, lines);
     let keys = RowKeys::new(*call);
     let rounded = keys.reader.rounds::<T>();
     let mut ranks = [0; 256];
+    let band_trees = plan.across_trees.as_ref().map_or(1, |heads| heads.steps.band_trees);
 
     for index in 0..rows.len() {
-        keys.read(simd, index, index.checked_sub(1), room.slots, room.derived);
+        keys.read(index, index.checked_sub(1), room.slots, room.derived);
         if let Some(heads) = &plan.across_trees {
-            heads.rank(simd, room.slots, &mut ranks, rounded, |feature| {
-                call.exact_key(index, feature)
-            });
+            let exact_key = |feature| call.exact_key(index, feature);
+            heads.read(
+                plan,
+                room.slots,
+                rounded.then_some(&exact_key),
+                &mut ranks,
+                room.failed_sets,
+            );
         }
         forest.begin_row(request, index, room.results);
         let mut first = request.trees.start;
         while first < request.trees.end {
-            let trees = first..request.trees.end.min(first - first % BAND_MULTIPLE + GROUP_TREES);
-            let skipped = first % BAND_MULTIPLE;
+            let trees = first
+                ..request
+                    .trees
+                    .end
+                    .min(first - first % band_trees + GROUP_TREES / band_trees * band_trees);
+            let mut exits: &[u8] = &[];
             if let Some(heads) = &plan.across_trees {
-                heads.route(plan.level, &ranks, first - skipped..trees.end, room.exits);
+                heads.steps.take(plan.level, &ranks, room.failed_sets, trees.clone(), room.exits);
+                exits = &room.exits[first % band_trees..];
             }
-            let exits = &room.exits[skipped..][..trees.len()];
             if let Some(heads) = adds_exits(plan, request) {
                 add_values(
                     plan,
                     first,
                     heads.values::<S>(forest),
-                    heads.number(first, exits),
+                    heads.number(trees.clone(), exits),
                     room.results,
                 );
             } else {
@@ -145,8 +141,7 @@ fn predict_rows<V: Simd, T: Float, S: Float>(
             }
             first = trees.end;
         }
-        forest.end_row(request, index, room.results);
-        write_converted(&mut out, index * request.width, &room.results[..request.width]);
+        finish_row(plan, request, index, room.results, out);
     }
 }
 
@@ -169,14 +164,14 @@ fn find_leaves<T: Float>(
         fails_exactly: &|_, split| call.fails_exactly(index, split),
     };
     if let Some(heads) = &call.plan.across_trees {
-        for (place, exit) in lanes.places.iter_mut().zip(heads.number(trees.start, exits)) {
+        for (place, exit) in lanes.places.iter_mut().zip(heads.number(trees, exits)) {
             *place = heads.place(walk, exit);
         }
         if heads.is_complete {
             return;
         }
     } else if call.plan.forest().is_symmetric() {
-        return walk.ask_all(&call.plan.trees[trees], lanes.places, &keys, 0);
+        return walk.ask_all(&call.plan.trees[trees], lanes.places, &keys);
     } else {
         lanes.places.copy_from_slice(&walk.roots[trees]);
     }

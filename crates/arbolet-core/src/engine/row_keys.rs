@@ -9,6 +9,7 @@ use super::Call;
 use super::inputs::Inputs;
 use super::keys::{MISSING_FAILS, MISSING_PASSES, Reader};
 use crate::forest::{Float, Layout, Split, Test};
+use crate::simd::dispatch;
 
 impl Inputs {
     /// The number of slots in a row.
@@ -57,10 +58,9 @@ impl<'a, T: Float> RowKeys<'a, T> {
     /// Reads row `index` into `slots`, which hold row `previous` if that is given.
     ///
     /// `derived` is room for the derived features.
-    #[inline(always)]
-    pub fn read<S: Simd>(
+    #[inline(never)]
+    pub fn read(
         &self,
-        simd: S,
         index: usize,
         previous: Option<usize>,
         slots: &mut [i32],
@@ -71,7 +71,8 @@ impl<'a, T: Float> RowKeys<'a, T> {
             Layout::Dense { row_stride, column_stride: 1, column_of: None }
                 if self.inputs.reads_whole_rows() && n_own > 0 =>
             {
-                self.read_whole_row(simd, &rows.values[index * row_stride..][..n_own], slots);
+                let row = &rows.values[index * row_stride..][..n_own];
+                dispatch!(self.call.plan.level, simd => self.read_whole_row(simd, row, slots));
             }
             Layout::Dense { .. } => self.read_cells(index, slots),
             Layout::Sparse { .. } => self.read_entries(index, previous, slots),

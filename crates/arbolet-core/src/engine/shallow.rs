@@ -1,4 +1,4 @@
-//! One row through a few shallow trees, as quickly as possible.
+//! One row through a few shallow trees, as quickly as AVX-512 allows.
 //!
 //! At this size latency is everything, and ranking the row would cost more than it saves. So the
 //! row's keys stay in registers, each tree is filled out to a perfect one, and a vector holds one
@@ -10,14 +10,13 @@ use alloc::vec::Vec;
 use fearless_simd::prelude::*;
 
 use super::buffer::Line;
-use super::keys::{MISSING_FAILS, MISSING_PASSES, Reader};
+use super::keys::{MISSING_FAILS, MISSING_PASSES, Reader, too_close};
 use super::permute::{first_values, has_wide_permutes, pick_i32};
 use super::row_by_row::add_values;
-use super::totals::write_converted;
+use super::totals::finish_row;
 use super::walk::Walk;
 use super::{Call, Plan};
 use crate::forest::{Float, Layout, Tree, ValuesMut};
-use crate::simd::dispatch;
 
 const LANES: usize = 16;
 const MAX_CELLS: usize = 2 * LANES;
@@ -68,12 +67,14 @@ impl Shallow {
     pub fn predict<T: Float, S: Float>(&self, call: &Call<'_, T>, out: &mut ValuesMut<'_>) -> bool {
         let is_contiguous =
             matches!(call.rows.layout, Layout::Dense { column_stride: 1, column_of: None, .. });
-        is_contiguous
+        let fits = is_contiguous
             && call.request.output.is_sum()
-            && call.request.working_width() <= MAX_WIDTH
-            && dispatch!(call.plan.level, simd => {
-                has_wide_permutes(simd.level()) && self.predict_with::<_, T, S>(simd, call, out)
-            })
+            && call.request.working_width() <= MAX_WIDTH;
+        let Some(simd) = call.plan.level.as_avx512().filter(|_| fits) else { return false };
+        simd.vectorize(
+            #[inline(always)]
+            || self.predict_with::<_, T, S>(simd, call, out),
+        )
     }
 
     #[inline(always)]
@@ -112,8 +113,7 @@ impl Shallow {
                 leaves.as_array::<u32, LANES>()[lanes.clone()].iter().map(|&leaf| leaf as usize);
             add_values(plan, first + lanes.start, forest.stored_leaves::<S>(), leaves, results);
         }
-        forest.end_row(request, 0, results);
-        write_converted(out, 0, &results[..request.width()]);
+        finish_row(plan, request, 0, results, out);
         true
     }
 
@@ -232,7 +232,7 @@ impl<V: Simd> Group<'_, V> {
         let keys = pick_i32(self.simd, self.table, self.table.len() * LANES, self.load(2 * node));
         let thresholds = self.load(2 * node + 1);
         if self.rounded {
-            self.close |= ((keys - thresholds) & !1).simd_eq(0);
+            self.close |= too_close(keys, thresholds);
         }
         keys.simd_gt(thresholds)
     }

@@ -77,6 +77,11 @@ impl<'a, S: Float> Totals<'a, S> {
         Self { plan: call.plan, request, leaves: call, rows, values, by_column }
     }
 
+    #[inline(always)]
+    pub fn n_rows(&self) -> usize {
+        self.rows.len()
+    }
+
     /// The number of rows, rounded up to whole words.
     #[inline(always)]
     pub fn padded_rows(&self) -> usize {
@@ -98,39 +103,24 @@ impl<'a, S: Float> Totals<'a, S> {
         let words = leaves.as_chunks::<WORD_ROWS>().0;
         if self.by_column && self.request.output.is_sum() {
             let values = &forest.stored_leaves::<S>()[tree.leaves.clone()];
-            return dispatch!(self.plan.level, simd => self.add(simd, tree.margin, words, values));
+            return dispatch!(self.plan.level, simd => self.add(simd, tree.margin, leaves, values));
         }
         for (first, leaves) in (0..self.rows.len()).step_by(WORD_ROWS).zip(words) {
             self.record_word(number, first, leaves);
         }
     }
 
-    /// Adds to a margin the plain leaves of a tree that has up to 256, from the start of `values`.
+    /// Adds to a margin the plain `leaves` at the rows' `positions`.
     #[inline(always)]
-    pub fn add_small<V: Simd>(
+    pub fn add<V: Simd, P: Copy + Into<u32>>(
         &mut self,
         simd: V,
         margin: usize,
-        positions: &[u8],
-        values: &[S::Stored],
-    ) {
-        // A byte cannot index past 256 values, which spares the check. Later trees fill the gap.
-        match values.first_chunk::<256>() {
-            Some(values) => self.add(simd, margin, positions.as_chunks().0, values),
-            None => self.add(simd, margin, positions.as_chunks().0, values),
-        }
-    }
-
-    #[inline(always)]
-    fn add<V: Simd, P: Copy + Into<u32>>(
-        &mut self,
-        simd: V,
-        margin: usize,
-        words: &[[P; WORD_ROWS]],
+        positions: &[P],
         leaves: &[S::Stored],
     ) {
         let value = |position: P| -> f64 { leaves[position.into() as usize].into().to_f64() };
-        for (column, positions) in self.columns(margin).zip(words) {
+        for (column, positions) in self.columns(margin).zip(positions.as_chunks::<WORD_ROWS>().0) {
             match S::erase_mut(column) {
                 ValuesMut::F32(sums) => {
                     for (sums, positions) in
@@ -183,6 +173,7 @@ impl<'a, S: Float> Totals<'a, S> {
     }
 
     /// Completes the results and writes them to their rows of `out`.
+    #[inline(never)]
     pub fn finish(self, out: &mut ValuesMut<'_>) {
         dispatch!(self.plan.level, simd => self.finish_with(simd, out));
     }
@@ -193,8 +184,7 @@ impl<'a, S: Float> Totals<'a, S> {
         let (width, working_width) = (request.width(), request.working_width());
         if !self.by_column {
             for (index, results) in self.rows.zip(self.values.chunks_mut(working_width)) {
-                forest.end_row(request, index, results);
-                write_converted(out, index * width, &results[..width]);
+                finish_row(self.plan, request, index, results, out);
             }
             return;
         }
@@ -226,7 +216,7 @@ fn write_transposed<S: Float, O: Float>(out: &mut [O], columns: &[[S; WORD_ROWS]
 
 /// Writes `results` to `out` from `start` on.
 #[inline(always)]
-pub(super) fn write_converted<S: Float>(out: &mut ValuesMut<'_>, start: usize, results: &[S]) {
+fn write_converted<S: Float>(out: &mut ValuesMut<'_>, start: usize, results: &[S]) {
     match out {
         ValuesMut::F32(out) => convert(&mut out[start..], results),
         ValuesMut::F64(out) => convert(&mut out[start..], results),
@@ -236,4 +226,32 @@ pub(super) fn write_converted<S: Float>(out: &mut ValuesMut<'_>, start: usize, r
 #[inline(always)]
 fn convert<S: Float, O: Float>(out: &mut [O], results: &[S]) {
     out.iter_mut().zip(results).for_each(|(out, result)| *out = O::from_f64(result.to_f64()));
+}
+
+/// Completes one row's results, and writes them to its place in `out`.
+#[inline(always)]
+pub(super) fn finish_row<S: Float>(
+    plan: &Plan,
+    request: &Request<'_>,
+    index: usize,
+    results: &mut [S],
+    out: &mut ValuesMut<'_>,
+) {
+    #[inline(never)]
+    fn in_general<S: Float>(
+        plan: &Plan,
+        request: &Request<'_>,
+        index: usize,
+        results: &mut [S],
+        out: &mut ValuesMut<'_>,
+    ) {
+        plan.forest().end_row(request, index, results);
+        write_converted(out, index * request.width(), &results[..request.width()]);
+    }
+    match results {
+        &mut [sum] if plan.forest().sums_are_results(request) && !sum.is_nan() => {
+            write_converted(out, index, &[sum])
+        }
+        _ => in_general(plan, request, index, results, out),
+    }
 }

@@ -19,6 +19,16 @@ impl<'a> Forest<'a> {
         base_margin(request, row, margin).unwrap_or_else(|| self.intercept(margin))
     }
 
+    /// Whether [`Self::finish`] would leave every sum but a NaN as it is.
+    #[cfg(feature = "alloc")]
+    #[inline(always)]
+    pub(crate) fn sums_are_results(&self, request: &Request<'_>) -> bool {
+        let is_linked = request.output != Output::Margins && !self.sections.link.is_empty();
+        !(is_linked || request.output == Output::Classes || self.has(Flags::INTERCEPT_LAST))
+            && self.header.scale.get() == 1.0
+            && self.sections.divisors.is_empty()
+    }
+
     /// Turns the sums of `N` rows, the first being `first_row`, into what `request` asks for.
     ///
     /// `columns` must have the request's working width.

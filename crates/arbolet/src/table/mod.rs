@@ -8,6 +8,7 @@ mod encoder;
 use std::ops::Range;
 use std::sync::Mutex;
 
+use arbolet_core::engine::Plan;
 use arbolet_core::forest::{InputError, ValuesMut};
 pub use encoder::{Cell, Encoder, Holds};
 
@@ -145,7 +146,7 @@ impl<'a> Table<'a> {
             return Ok(());
         }
 
-        let block_rows = plan.piece_rows(range.len(), usize::MAX, &request).min(range.len());
+        let block_rows = Plan::BLOCK_ROWS.min(range.len());
         let stride = block_rows + COLUMN_PADDING.min(block_rows - 1);
         let faults = Mutex::new(Vec::new());
         threads::share(plan, &request, options.threads, out, |first, out, scratch| {
@@ -158,7 +159,7 @@ impl<'a> Table<'a> {
                 }
                 let rows = Rows::strided(&block, n_rows, n_features, 1, stride);
                 let rows = rows.expect("the block has room for its rows");
-                let engine = plan.engine(n_rows, &request);
+                let engine = plan.engine(&rows, &request);
                 plan.predict(engine, rows, &request.starting_at(first), out, scratch);
             }
         });

@@ -4,8 +4,8 @@
 use alloc::vec::Vec;
 
 use fearless_simd::prelude::*;
-use fearless_simd::u64x8;
 
+use super::sets::RowSet;
 use crate::engine::buffer::Line;
 use crate::engine::inputs::Categorical;
 use crate::forest::Forest;
@@ -70,20 +70,20 @@ impl CategoryTests {
     }
 
     #[inline(always)]
-    pub fn test<S: Simd>(&self, simd: S, buckets: &[Line], failing: &mut [Line]) {
+    pub fn test<S: Simd, R: RowSet>(&self, simd: S, buckets: &[Line], failing: &mut [R]) {
         for union in &self.unions {
             let members = &self.buckets[union.start as usize..][..union.n_buckets as usize];
             let (groups, rest) = members.as_chunks::<4>();
-            let bucket = |bucket: u32| buckets[bucket as usize].load(simd);
+            let bucket = |bucket: u32| R::start_of(simd, &buckets[bucket as usize]);
             // Buckets are disjoint, so starting from every row takes the complement.
-            let mut rows = u64x8::splat(simd, u64::from(union.passes).wrapping_neg());
+            let mut rows = R::splat(simd, u64::from(union.passes).wrapping_neg());
             for &[a, b, c, d] in groups {
                 rows ^= (bucket(a) | bucket(b)) | (bucket(c) | bucket(d));
             }
             for &member in rest {
                 rows ^= bucket(member);
             }
-            failing[union.test as usize].store(rows);
+            failing[union.test as usize].set(rows);
         }
     }
 }

@@ -6,11 +6,13 @@ use core::ops::Range;
 use fearless_simd::prelude::*;
 use zerocopy::{FromBytes, IntoBytes};
 
+use super::BLOCK_ROWS;
 use super::positions::Positions;
-use super::route::Routes;
+use super::route::{Form, Routes};
 use crate::engine::Plan;
 use crate::engine::totals::Totals;
-use crate::forest::{Float, Precision, Request};
+use crate::engine::walk::{Keys, Lanes};
+use crate::forest::{Float, Request};
 use crate::simd::dispatch;
 
 /// Leaf values in the order of their positions, as the processor reads them quickest.
@@ -22,15 +24,18 @@ pub(super) struct Leaves {
     starts: Vec<u32>,
 }
 
-/// The leaves of tree `number`, position by position.
+/// The leaves of tree `number`, position by position. There are none if it has only a top.
 pub(super) fn in_position_order<'a>(
     plan: &'a Plan,
     routes: &'a Routes,
     number: usize,
 ) -> impl ExactSizeIterator<Item = usize> + 'a {
-    let (first, leaf_at) = (plan.trees[number].leaves.start, routes.leaf_at(number));
-    (0..routes.n_positions(number))
-        .map(move |position| first + leaf_at.map_or(position, |at| at[position].into()))
+    let (route, places) = (&routes.routes[number], routes.places(number));
+    let n_leaves = if route.form == Form::Top { 0 } else { route.n_positions as usize };
+    (0..n_leaves).map(move |position| match places {
+        Some(places) => (places[position] - plan.walk.first_leaf()) as usize,
+        None => plan.trees[number].leaves.start + position,
+    })
 }
 
 impl Leaves {
@@ -44,16 +49,10 @@ impl Leaves {
         if leaves.has_tables() || !plan.has_plain_leaves() {
             return leaves;
         }
-        let forest = plan.forest();
         for number in 0..plan.trees.len() {
             leaves.starts.push(leaves.values.len() as u32);
-            for leaf in in_position_order(plan, routes, number)
-                .take_while(|_| routes.leaf_at(number).is_some())
-            {
-                leaves.values.extend(match forest.sum_precision() {
-                    Precision::F32 => forest.stored_leaf::<f32>(leaf).as_bytes(),
-                    Precision::F64 => forest.stored_leaf::<f64>(leaf).as_bytes(),
-                });
+            if routes.places(number).is_some() {
+                plan.copy_leaves(in_position_order(plan, routes, number), &mut leaves.values);
             }
         }
         leaves
@@ -78,46 +77,90 @@ impl Leaves {
         routes: &Routes,
         trees: Range<usize>,
         positions: &[Positions],
+        walker: &mut Walker<'_>,
         totals: &mut Totals<'_, S>,
     ) {
         dispatch!(totals.plan.level, simd => for (number, positions) in trees.zip(positions) {
-            self.record_tree(simd, routes, number, positions, totals);
+            if !self.add(simd, routes, number, positions, totals) {
+                walker.record(routes, number, positions, totals);
+            }
         });
     }
 
+    /// Adds a tree's values straight from its positions, where that can be done.
     #[inline(always)]
-    fn record_tree<V: Simd, S: Float>(
+    fn add<V: Simd, S: Float>(
         &self,
         simd: V,
         routes: &Routes,
         number: usize,
         positions: &Positions,
         totals: &mut Totals<'_, S>,
-    ) {
-        let (plan, n_positions) = (totals.plan, routes.n_positions(number));
-        let (margin, is_sum) = (plan.margins[number] as usize, totals.request.output.is_sum());
+    ) -> bool {
+        let (plan, route) = (totals.plan, &routes.routes[number]);
+        let (margin, n_positions) = (plan.margins[number] as usize, route.n_positions as usize);
+        if !totals.request.output.is_sum() || route.form == Form::Top {
+            return false;
+        }
         #[cfg(target_arch = "x86_64")]
-        if let (Some(tables), Some(avx512)) = (&self.tables, simd.level().as_avx512())
-            && is_sum
-            && tables.add(avx512, number, margin, n_positions, positions, totals)
-        {
-            return;
+        if let (Some(tables), Some(avx512)) = (&self.tables, simd.level().as_avx512()) {
+            return tables.add(avx512, number, margin, n_positions, positions, totals);
         }
-        let leaf_at = routes.leaf_at(number);
-        if is_sum && plan.has_plain_leaves() && n_positions <= 256 {
-            let values = match leaf_at {
-                None => &plan.forest().stored_leaves::<S>()[plan.trees[number].leaves.start..],
-                Some(_) => FromBytes::ref_from_bytes(&self.values[self.starts[number] as usize..])
-                    .unwrap_or_default(),
-            };
-            return totals.add_small(simd, margin, positions.low_bytes.as_bytes(), values);
+        if !plan.has_plain_leaves() {
+            return false;
         }
-        let mut leaves = positions.widen(n_positions);
-        if let Some(leaf_at) = leaf_at {
-            leaves[..totals.padded_rows()]
-                .iter_mut()
-                .for_each(|leaf| *leaf = leaf_at[*leaf as usize].into());
+        let values = match route.form {
+            Form::Perfect(_) => {
+                FromBytes::ref_from_bytes(&self.values[self.starts[number] as usize..])
+                    .unwrap_or_default()
+            }
+            _ => &plan.forest().stored_leaves::<S>()[plan.trees[number].leaves.start..],
+        };
+        // A byte cannot index past 256 values, which spares the check. Later trees fill the gap.
+        if let Some(values) = values.first_chunk::<256>().filter(|_| n_positions <= 256) {
+            totals.add(simd, margin, positions.low_bytes.as_bytes(), values);
+        } else {
+            let mut numbers = [0; BLOCK_ROWS];
+            positions.widen(n_positions, &mut numbers[..totals.padded_rows()]);
+            totals.add(simd, margin, &numbers, values);
         }
-        totals.record(number, &leaves);
+        true
+    }
+}
+
+/// Finds a block's leaves one by one, walking on where a tree has only its top routed.
+pub(super) struct Walker<'a> {
+    pub keys: Keys<'a>,
+    pub places: &'a mut [u32],
+    pub room: &'a mut [u32],
+}
+
+impl Walker<'_> {
+    #[inline(never)]
+    fn record<S: Float>(
+        &mut self,
+        routes: &Routes,
+        number: usize,
+        positions: &Positions,
+        totals: &mut Totals<'_, S>,
+    ) {
+        let (plan, route) = (totals.plan, &routes.routes[number]);
+        let leaves = &mut self.places[..totals.padded_rows()];
+        dispatch!(plan.level, _simd => positions.widen(route.n_positions as usize, leaves));
+        if let Some(places) = routes.places(number) {
+            let (leaves, padding) = leaves.split_at_mut(totals.n_rows());
+            leaves.iter_mut().for_each(|position| *position = places[*position as usize]);
+            if route.form == Form::Top {
+                plan.walk.descend(
+                    plan.level,
+                    Lanes { places: leaves, room: self.room },
+                    &self.keys,
+                );
+            }
+            let first_leaf = plan.walk.first_leaf() + plan.trees[number].leaves.start as u32;
+            leaves.iter_mut().for_each(|place| *place -= first_leaf);
+            padding.fill(0);
+        }
+        totals.record(number, leaves);
     }
 }

@@ -10,20 +10,24 @@ mod outcomes;
 mod positions;
 mod ranks;
 mod route;
+mod sets;
 #[cfg(target_arch = "x86_64")]
 mod tables;
 mod tile;
 
-use leaves::Leaves;
-use outcomes::Tests;
+use leaves::{Leaves, Walker};
+use outcomes::{Tester, Tests};
 use positions::Positions;
+pub(super) use route::Form;
 use route::Routes;
-pub(super) use route::estimate;
+use sets::RowSet;
 
-use super::buffer::{Buffers, Line, carve, lines_for};
+use super::buffer::{Buffer, Buffers, Line, carve, lines_for};
+use super::row_keys::RowKeys;
 use super::totals::{Totals, WORD_ROWS};
+use super::walk::{Keys, Lanes};
 use super::{Call, Plan};
-use crate::forest::{Float, Forest, Tree, ValuesMut};
+use crate::forest::{Float, ValuesMut};
 
 /// The rows whose bits fill a [`Line`].
 pub(super) const BLOCK_ROWS: usize = 8 * WORD_ROWS;
@@ -32,57 +36,95 @@ pub(super) struct AcrossRows {
     tests: Tests,
     routes: Routes,
     leaves: Leaves,
+    /// Whether rows walk the bottom of some tree.
+    has_tops: bool,
 }
 
 impl AcrossRows {
-    /// `None` if a tree has too many leaves, or the forest too many distinct tests.
+    /// `None` if the forest has too many distinct tests.
     pub fn new(plan: &Plan) -> Option<Self> {
-        if !fits(plan.forest(), &plan.trees) {
-            return None;
-        }
-        let (tests, test_of_split) = Tests::new(plan.forest(), &plan.inputs);
-        if tests.len() > route::MAX_TESTS {
-            return None;
-        }
-        let routes = Routes::new(plan, &test_of_split, tests.len());
-        Some(Self { leaves: Leaves::new(plan, &routes), tests, routes })
-    }
-}
-
-/// Whether no tree is too large for this engine.
-pub(super) fn fits(forest: &Forest<'_>, trees: &[Tree]) -> bool {
-    forest.is_symmetric() || trees.iter().all(|tree| tree.leaves.len() <= route::MAX_LEAVES)
-}
-
-pub(super) fn predict<T: Float, S: Float>(
-    AcrossRows { tests, routes, leaves }: &AcrossRows,
-    call: &Call<'_, T>,
-    mut out: ValuesMut<'_>,
-    buffers: &mut Buffers,
-) {
-    let wanted = call.request.trees();
-    let failing = buffers.sets.take::<Line>(tests.len());
-    let mut tester = tests.tester(*call, &mut buffers.keys, &mut buffers.ranks);
-    let mut lines =
-        buffers.routes.take(route::N_SLOTS + lines_for::<Positions>(route::BUNDLE_TREES));
-    let positions = carve::<Positions>(&mut lines, route::BUNDLE_TREES);
-    let slots: &mut route::Slots = lines.try_into().expect("that many were taken");
-
-    for first in (0..call.rows.len()).step_by(BLOCK_ROWS) {
-        let block = first..call.rows.len().min(first + BLOCK_ROWS);
-        tester.test(block.clone(), failing);
-        let mut totals =
-            Totals::<S>::new(call, block, leaves.adds_columns(call.request), &mut buffers.totals);
-        for bundle in routes.bundles(wanted.clone()) {
-            routes.route(call.plan.level, bundle, failing, slots, positions);
-            let trees = bundle.trees.start.max(wanted.start)..bundle.trees.end.min(wanted.end);
-            leaves.record(
+        let (forms, splits) = route::choose_forms(plan);
+        let (tests, test_of_split) = Tests::new(plan.forest(), &plan.inputs, &splits);
+        (tests.len() <= route::MAX_TESTS).then(|| {
+            let routes = Routes::new(plan, &forms, &test_of_split, tests.len());
+            Self {
+                leaves: Leaves::new(plan, &routes),
+                tests,
                 routes,
-                trees.clone(),
-                &positions[trees.start - bundle.trees.start..],
-                &mut totals,
+                has_tops: forms.contains(&Form::Top),
+            }
+        })
+    }
+
+    #[inline(never)]
+    pub fn predict<T: Float, S: Float>(
+        &self,
+        call: &Call<'_, T>,
+        out: &mut ValuesMut<'_>,
+        buffers: &mut Buffers,
+    ) {
+        let Buffers { keys, ranks, sets, walk, totals } = buffers;
+        let mut tester = self.tests.tester(*call, keys, ranks);
+        let row_keys = RowKeys::new(*call);
+        let (n_slots, n_derived) = (call.plan.inputs.n_slots(), call.plan.forest().n_derived());
+        let n_keys = if self.has_tops { n_slots * call.rows.len().min(BLOCK_ROWS) } else { 0 };
+        let lengths = [BLOCK_ROWS, Lanes::room_for(BLOCK_ROWS), n_derived, n_keys];
+        let mut lines = walk.take(lengths.map(lines_for::<u32>).iter().sum());
+        let [places, room] = [0, 1].map(|part| carve::<u32>(&mut lines, lengths[part]));
+        let (derived, slots) = (carve(&mut lines, n_derived), carve(&mut lines, n_keys));
+
+        for first in (0..call.rows.len()).step_by(BLOCK_ROWS) {
+            let block = first..call.rows.len().min(first + BLOCK_ROWS);
+            tester.read(block.clone());
+            if self.has_tops {
+                for (index, slots) in block.clone().zip(slots.chunks_mut(n_slots)) {
+                    row_keys.read(index, index.checked_sub(BLOCK_ROWS), slots, derived);
+                }
+            }
+            let fails_exactly = &|lane, split| call.fails_exactly(first + lane, split);
+            let keys = Keys {
+                slots,
+                stride: n_slots,
+                rounded: row_keys.reader.rounds::<T>(),
+                fails_exactly,
+            };
+            let mut walker = Walker { keys, places, room };
+            let mut totals = Totals::<S>::new(
+                call,
+                block.clone(),
+                self.leaves.adds_columns(call.request),
+                totals,
             );
+            match block.len() {
+                ..=WORD_ROWS => {
+                    self.add_trees::<T, S, u64>(&tester, sets, &mut walker, &mut totals)
+                }
+                _ => self.add_trees::<T, S, Line>(&tester, sets, &mut walker, &mut totals),
+            }
+            totals.finish(out);
         }
-        totals.finish(&mut out);
+    }
+
+    fn add_trees<T: Float, S: Float, R: RowSet>(
+        &self,
+        tester: &Tester<'_, T>,
+        buffer: &mut Buffer,
+        walker: &mut Walker<'_>,
+        totals: &mut Totals<'_, S>,
+    ) {
+        let n_sets = route::N_SLOTS + self.tests.len();
+        let mut lines =
+            buffer.take(lines_for::<Positions>(route::BUNDLE_TREES) + lines_for::<R>(n_sets));
+        let positions = carve::<Positions>(&mut lines, route::BUNDLE_TREES);
+        let (slots, failing) =
+            carve::<R>(&mut lines, n_sets).split_first_chunk_mut().expect("that many were carved");
+        tester.test(failing);
+        let wanted = totals.request.trees();
+        for bundle in self.routes.bundles(wanted.clone()) {
+            self.routes.route(totals.plan.level, bundle, failing, slots, positions);
+            let trees = bundle.trees.start.max(wanted.start)..bundle.trees.end.min(wanted.end);
+            let positions = &positions[trees.start - bundle.trees.start..];
+            self.leaves.record(&self.routes, trees, positions, walker, totals);
+        }
     }
 }

@@ -5,11 +5,12 @@ use alloc::vec::Vec;
 use core::ops::Range;
 
 use fearless_simd::prelude::*;
-use fearless_simd::{i32x16, u64x8};
+
 use hashbrown::HashMap;
 
 use super::categories::CategoryTests;
 use super::ranks::{self, AtLeast};
+use super::sets::RowSet;
 use super::tile::{TILE_CELLS, Tiles};
 use crate::engine::buffer::{Buffer, Line};
 use crate::engine::inputs::Inputs;
@@ -58,12 +59,12 @@ struct Ladder {
 struct NumericTest {
     least_failing_rank: u8,
     /// All ones or all zeros.
-    missing_passes: i32,
+    missing_passes: i8,
 }
 
 impl Tests {
-    /// Also returns the number of each split's test.
-    pub fn new(forest: &Forest<'_>, inputs: &Inputs) -> (Self, Vec<u32>) {
+    /// The tests of `splits`, and the number of each one's test.
+    pub fn new(forest: &Forest<'_>, inputs: &Inputs, splits: &[u32]) -> (Self, Vec<u32>) {
         let (mut jobs, mut first_buckets, mut n_buckets) = (Vec::new(), Vec::new(), 0);
         for (position, categorical) in inputs.categorical.iter().enumerate() {
             let task = Task::Sort { position, first_bucket: n_buckets };
@@ -75,7 +76,7 @@ impl Tests {
         // A numeric split holds its threshold's ticket until the thresholds are sorted.
         let (mut thresholds, mut categories) = (Thresholds::default(), CategoryTests::default());
         let (mut known_sets, mut missing_sides) = (HashMap::new(), Vec::<[bool; 2]>::new());
-        let splits = (0..forest.n_splits()).map(|index| split_at(forest, index));
+        let splits = splits.iter().map(|&index| split_at(forest, index as usize));
         let first_numbers = splits.clone().map(|split| match split.test {
             Test::AtMost(exact) | Test::NonzeroAtMost(exact) => {
                 let zero_is_missing = matches!(split.test, Test::NonzeroAtMost(_));
@@ -117,8 +118,7 @@ impl Tests {
             {
                 for side in (0..2).filter(|&side| missing_sides[ticket][side]) {
                     tests_of_ticket[ticket][side] = (1 + categories.len() + numeric.len()) as u32;
-                    numeric
-                        .push(NumericTest { least_failing_rank, missing_passes: -(side as i32) });
+                    numeric.push(NumericTest { least_failing_rank, missing_passes: -(side as i8) });
                 }
             }
             let exact = sorted.thresholds[thresholds.clone()].iter();
@@ -170,8 +170,8 @@ pub(super) struct Tester<'a, T> {
 }
 
 impl<T: Float> Tester<'_, T> {
-    /// Fills `failing` for a block of rows.
-    pub fn test(&mut self, block: Range<usize>, failing: &mut [Line]) {
+    /// Ranks and sorts a block of rows.
+    pub fn read(&mut self, block: Range<usize>) {
         let level = self.call.plan.level;
         self.buckets.fill(Line::default());
         for (word, first) in block.clone().step_by(WORD_ROWS).enumerate() {
@@ -182,10 +182,14 @@ impl<T: Float> Tester<'_, T> {
                 false => dispatch!(level, simd => self.read_word::<_, false>(simd, rows, word)),
             }
         }
-        failing[0] = Line::default();
+    }
+
+    /// Fills `failing` for the block that was read.
+    pub fn test<R: RowSet>(&self, failing: &mut [R]) {
+        failing[0] = R::default();
         let (category_tests, numeric_tests) =
             failing[1..].split_at_mut(self.tests.categories.len());
-        dispatch!(level, simd => {
+        dispatch!(self.call.plan.level, simd => {
             self.tests.categories.test(simd, self.buckets, category_tests);
             self.test_ranks(simd, numeric_tests);
         });
@@ -251,19 +255,17 @@ impl<T: Float> Tester<'_, T> {
     }
 
     #[inline(always)]
-    fn test_ranks<S: Simd>(&self, simd: S, failing: &mut [Line]) {
-        let mut at_least = AtLeast::new();
+    fn test_ranks<S: Simd, R: RowSet>(&self, simd: S, failing: &mut [R]) {
+        let mut at_least = AtLeast::<R>::new();
         for job in &self.tests.jobs {
             let Task::Rank(ladder) = &job.task else { continue };
             let planes = &self.planes[ladder.planes.clone()];
             at_least.load(simd, &planes[1..]);
-            let missing = planes[0].load(simd);
+            let missing = R::start_of(simd, &planes[0]);
             let tests = &self.tests.numeric[ladder.tests.clone()];
             for (test, failing) in tests.iter().zip(&mut failing[ladder.tests.clone()]) {
-                let passing = missing.bitcast::<i32x16<S>>() & test.missing_passes;
-                failing.store(
-                    at_least.rows(simd, test.least_failing_rank) & !passing.bitcast::<u64x8<S>>(),
-                );
+                let passing = missing & R::splat(simd, test.missing_passes as u64);
+                failing.set(at_least.rows(simd, test.least_failing_rank) & !passing);
             }
         }
     }

@@ -4,8 +4,24 @@ use fearless_simd::prelude::*;
 use fearless_simd::{u8x64, u64x8};
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
-use super::BLOCK_ROWS;
+use super::sets::RowSet;
 use crate::engine::buffer::Line;
+
+/// For each bit of a position, lowest first: the rows that have it set.
+pub(super) struct Planes<S: Simd, R: RowSet>(pub [R::Loaded<S>; 16]);
+
+impl<S: Simd, R: RowSet> Planes<S, R> {
+    #[inline(always)]
+    pub fn new(simd: S) -> Self {
+        Self([R::splat(simd, 0); 16])
+    }
+
+    #[inline(always)]
+    fn byte(&self, simd: S, byte: usize) -> [u64x8<S>; 8] {
+        let plane = |bit: usize| R::to_vector(simd, self.0[8 * byte + bit]);
+        [plane(0), plane(1), plane(2), plane(3), plane(4), plane(5), plane(6), plane(7)]
+    }
+}
 
 /// The positions of a block's rows in one tree.
 #[derive(FromBytes, IntoBytes, Immutable)]
@@ -18,29 +34,26 @@ pub(super) struct Positions {
 
 impl Positions {
     #[inline(always)]
-    pub fn set<S: Simd>(&mut self, simd: S, planes: &[u64x8<S>; 16], n_positions: usize) {
-        let [low, high] = planes.as_chunks().0 else { unreachable!("sixteen is twice eight") };
-        transpose(simd, *low, &mut self.low_bytes);
+    pub fn set<S: Simd, R: RowSet>(&mut self, simd: S, planes: &Planes<S, R>, n_positions: usize) {
+        transpose(simd, planes.byte(simd, 0), &mut self.low_bytes[..R::WORDS]);
         if n_positions > 256 {
-            transpose(simd, *high, &mut self.high_bytes);
+            transpose(simd, planes.byte(simd, 1), &mut self.high_bytes[..R::WORDS]);
         }
     }
 
-    /// The positions as numbers.
+    /// Writes the first positions as numbers.
     #[inline(always)]
-    pub fn widen(&self, n_positions: usize) -> [u32; BLOCK_ROWS] {
-        let mut positions = [0; BLOCK_ROWS];
+    pub fn widen(&self, n_positions: usize, numbers: &mut [u32]) {
         let bytes = self.low_bytes.as_bytes().iter().zip(self.high_bytes.as_bytes());
         let used = if n_positions > 256 { 0xffff } else { 0xff };
-        for (position, (&low, &high)) in positions.iter_mut().zip(bytes) {
-            *position = u32::from(u16::from_le_bytes([low, high]) & used);
+        for (number, (&low, &high)) in numbers.iter_mut().zip(bytes) {
+            *number = u32::from(u16::from_le_bytes([low, high]) & used);
         }
-        positions
     }
 }
 
 #[inline(always)]
-fn transpose<S: Simd>(_simd: S, mut planes: [u64x8<S>; 8], lines: &mut [Line; 8]) {
+fn transpose<S: Simd>(_simd: S, mut planes: [u64x8<S>; 8], lines: &mut [Line]) {
     #[cfg(target_arch = "x86_64")]
     if let Some(avx512) = _simd.level().as_avx512() {
         planes.reverse();

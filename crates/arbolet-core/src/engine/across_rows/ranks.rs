@@ -4,12 +4,13 @@
 use alloc::vec::Vec;
 
 use fearless_simd::prelude::*;
-use fearless_simd::u64x8;
+
 use zerocopy::IntoBytes;
 
+use super::sets::RowSet;
 use super::tile::Column;
 use crate::engine::buffer::{Line, lines_for};
-use crate::engine::keys::MISSING_FAILS;
+use crate::engine::keys::{MISSING_FAILS, too_close};
 use crate::engine::permute::pick_i32;
 
 /// Vectors that are searched together, to hide the latency of each.
@@ -47,15 +48,15 @@ pub(super) fn search<S: Simd, const ROUNDED: bool>(
     let lanes = S::i32s::LEN;
     let mut close = 0;
     for (part, keys) in column.chunks_exact(IN_FLIGHT * lanes).enumerate() {
-        let mut lanes_of = Search::<S> {
+        let mut search = Search::<S> {
             keys: [S::i32s::splat(simd, 0); IN_FLIGHT],
             entries: [S::i32s::splat(simd, 1); IN_FLIGHT],
             close: [S::mask32s::splat(simd, false); IN_FLIGHT],
         };
-        let mut missing = lanes_of.close;
+        let mut missing = search.close;
         for vector in 0..IN_FLIGHT {
-            lanes_of.keys[vector] = S::i32s::from_slice(simd, &keys[vector * lanes..][..lanes]);
-            missing[vector] = lanes_of.keys[vector].simd_eq(MISSING_FAILS);
+            search.keys[vector] = S::i32s::from_slice(simd, &keys[vector * lanes..][..lanes]);
+            missing[vector] = search.keys[vector].simd_eq(MISSING_FAILS);
         }
         let first_vector = (word * column.len() / lanes) + part * IN_FLIGHT;
         store_bits::<S>(&mut planes[0], first_vector, missing);
@@ -63,12 +64,12 @@ pub(super) fn search<S: Simd, const ROUNDED: bool>(
         macro_rules! descend {
             ($($level:literal)*) => {'levels: {$(
                 let Some(plane) = planes.get_mut($level + 1) else { break 'levels };
-                store_bits::<S>(plane, first_vector, lanes_of.step::<$level, ROUNDED>(simd, tree));
+                store_bits::<S>(plane, first_vector, search.step::<$level, ROUNDED>(simd, tree));
             )*}};
         }
         descend!(0 1 2 3 4 5 6 7);
         for vector in 0..IN_FLIGHT * usize::from(ROUNDED) {
-            let rows = (lanes_of.close[vector] & !missing[vector]).to_bitmask();
+            let rows = (search.close[vector] & !missing[vector]).to_bitmask();
             close |= rows << ((part * IN_FLIGHT + vector) * lanes);
         }
     }
@@ -102,7 +103,7 @@ impl<S: Simd> Search<S> {
             let doubled = entries + entries;
             self.entries[vector] = above[vector].select(doubled + 1, doubled);
             if ROUNDED {
-                self.close[vector] |= ((keys - pivots) & !1).simd_eq(0);
+                self.close[vector] |= too_close(keys, pivots);
             }
         }
         above
@@ -133,46 +134,51 @@ pub(super) fn set_rank(planes: &mut [Line], row: usize, rank: u8) {
 }
 
 /// The rows whose rank is at least any given number, from the number's two halves.
-pub(super) struct AtLeast {
-    high: [Line; 17],
-    low: [Line; 17],
+pub(super) struct AtLeast<R> {
+    high: [R; 17],
+    low: [R; 17],
 }
 
-impl AtLeast {
+impl<R: RowSet> AtLeast<R> {
     pub fn new() -> Self {
-        Self { high: [Line::default(); 17], low: [Line::default(); 17] }
+        Self { high: [R::default(); 17], low: [R::default(); 17] }
     }
 
     /// Prepares for the ranks that have these bits, highest first.
     #[inline(always)]
     pub fn load<S: Simd>(&mut self, simd: S, bits: &[Line]) {
         let (high, low) = bits.split_at(bits.len().saturating_sub(4));
-        count_up(simd, high, &mut self.high);
-        count_up(simd, low, &mut self.low);
+        match high.len() {
+            ..=1 => count_up::<S, R, 1>(simd, high, &mut self.high),
+            2 => count_up::<S, R, 2>(simd, high, &mut self.high),
+            _ => count_up::<S, R, 4>(simd, high, &mut self.high),
+        }
+        count_up::<S, R, 4>(simd, low, &mut self.low);
     }
 
     #[inline(always)]
-    pub fn rows<S: Simd>(&self, simd: S, rank: u8) -> u64x8<S> {
+    pub fn rows<S: Simd>(&self, simd: S, rank: u8) -> R::Loaded<S> {
         let (high, low) = (usize::from(rank / 16), usize::from(rank % 16));
-        self.high[high + 1].load(simd) | (self.high[high].load(simd) & self.low[low].load(simd))
+        self.high[high + 1].get(simd) | (self.high[high].get(simd) & self.low[low].get(simd))
     }
 }
 
-/// For each number of up to four `bits`, and the one after: the rows that have at least that.
+/// For each number of up to `BITS` bits, and the one after: the rows that have at least that.
 #[inline(always)]
-fn count_up<S: Simd>(simd: S, bits: &[Line], at_least: &mut [Line; 17]) {
-    let mut rows = [u64x8::splat(simd, u64::MAX); 16];
-    for level in 0..4 {
+fn count_up<S: Simd, R: RowSet, const BITS: usize>(simd: S, bits: &[Line], at_least: &mut [R; 17]) {
+    let mut rows = [R::splat(simd, u64::MAX); 16];
+    for level in 0..BITS {
         let plane = match bits.len().checked_sub(level + 1) {
-            Some(plane) => bits[plane].load(simd),
-            None => u64x8::splat(simd, 0),
+            Some(plane) => R::start_of(simd, &bits[plane]),
+            None => R::splat(simd, 0),
         };
         for number in 0..1 << level {
             (rows[number], rows[(1 << level) + number]) =
                 (rows[number] | plane, rows[number] & plane);
         }
     }
-    for (line, rows) in at_least.iter_mut().zip(rows) {
-        line.store(rows);
+    for number in 0..1 << BITS {
+        at_least[number].set(rows[number]);
     }
+    at_least[1 << BITS] = R::default();
 }

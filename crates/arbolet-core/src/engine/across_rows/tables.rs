@@ -50,7 +50,10 @@ impl Tables {
         let forest = plan.forest();
         let leaf_width = forest.leaf_width();
         let value_size = if forest.sum_precision() == Precision::F32 { 4 } else { 8 };
-        let fits = |tree: usize| routes.n_positions(tree) * value_size <= MAX_TABLE_BYTES;
+        let fits = |tree: usize| {
+            (1..=MAX_TABLE_BYTES / value_size)
+                .contains(&in_position_order(plan, routes, tree).len())
+        };
         let vectors_fit = leaf_width <= MAX_LEAF_WIDTH && (0..plan.trees.len()).all(fits);
         if plan.level.as_avx512().is_none()
             || forest.is_linear()

@@ -3,14 +3,19 @@
 //! A lane is one tree for a single row, or one row for a single tree. Lanes that have reached a
 //! leaf are dropped once they are many, so the work follows the paths taken and not the deepest.
 
+use core::hint::select_unpredictable;
+
 use fearless_simd::prelude::*;
 use fearless_simd::{i32x4, i32x16, mask32x16, u32x16};
 
 use super::{NO_ROOM, Node, Walk};
+use crate::engine::keys::too_close;
 use crate::engine::permute::{gather, has_wide_permutes};
 use crate::simd::{Level, dispatch};
 
 const WIDTH: usize = 16;
+/// So few lanes end sooner one by one, because a step of a vector has three times the latency.
+const FEW_LANES: usize = 10;
 /// The most slots that are quicker to pick by permutes than to load.
 const MAX_TABLE: usize = 16 * WIDTH;
 
@@ -104,7 +109,7 @@ impl Walk {
             &table[..keys.slots.len().div_ceil(2 * WIDTH)]
         });
 
-        while n_pending > 0 {
+        while n_pending > FEW_LANES {
             if 4 * n_pending.div_ceil(WIDTH) <= 3 * walking.len.div_ceil(WIDTH) {
                 self.drop_ended(simd, &mut walking, &mut ended);
             }
@@ -119,9 +124,30 @@ impl Walk {
                 n_pending += next.simd_lt(self.first_leaf()).to_bitmask().count_ones() as usize;
             }
         }
+        if n_pending > 0 {
+            self.drop_ended(simd, &mut walking, &mut ended);
+            self.finish(&mut walking, keys);
+        }
         for list in [&ended, &walking] {
             for (&number, &place) in list.numbers[..list.len].iter().zip(&*list.places) {
                 places[number as usize] = place;
+            }
+        }
+    }
+
+    /// Takes a few lanes to their leaves, in turns and without a branch on where they go.
+    #[inline(never)]
+    fn finish(&self, walking: &mut List<'_>, keys: &Keys<'_>) {
+        let mut any_pending = true;
+        while core::mem::take(&mut any_pending) {
+            for (place, &number) in walking.places[..walking.len].iter_mut().zip(&*walking.numbers)
+            {
+                let is_pending = *place < self.first_leaf();
+                let split = select_unpredictable(is_pending, *place as usize, 0);
+                let next =
+                    self.nodes[split].next[usize::from(self.fails(split, keys, number as usize))];
+                *place = select_unpredictable(is_pending, next, *place);
+                any_pending |= *place < self.first_leaf();
             }
         }
     }
@@ -162,7 +188,7 @@ impl Walk {
         let mut fails = values.simd_gt(thresholds);
         let mut in_doubt = mask32x16::splat(simd, false);
         if keys.rounded {
-            in_doubt = ((values - thresholds) & !1).simd_eq(0);
+            in_doubt = too_close(values, thresholds);
         }
         if !self.bits.is_empty() {
             let is_set = slots.cast_unsigned().simd_ge(self.first_id_slot);

@@ -31,7 +31,8 @@ pub(super) struct Walk {
     pub roots: Vec<u32>,
     /// Slots from here on hold category ids.
     first_id_slot: u32,
-    /// For each category test, a bit per id: whether it fails. Empty only if there are no such tests.
+    /// For each category test, a bit per id: whether it fails. A numeric test's outcome indexes
+    /// the first two bits, so that both kinds take one path. Empty if there are no category tests.
     bits: Vec<i32>,
 }
 
@@ -91,36 +92,39 @@ impl Walk {
     }
 
     /// Finds the place of one row's leaf in each of some symmetric trees.
-    pub fn ask_all(&self, trees: &[Tree], places: &mut [u32], keys: &Keys<'_>, lane: usize) {
-        match self.bits.is_empty() && !keys.rounded {
-            true => self.ask_all_as::<false>(trees, places, keys, lane),
-            false => self.ask_all_as::<true>(trees, places, keys, lane),
+    pub fn ask_all(&self, trees: &[Tree], places: &mut [u32], keys: &Keys<'_>) {
+        for (tree, place) in trees.iter().zip(places) {
+            let bit = |position: u32, fails: bool| 2 * position + u32::from(fails);
+            let position = if self.bits.is_empty() && !keys.rounded {
+                let nodes = self.nodes[tree.splits.clone()].iter().rev();
+                nodes.map(|node| keys.slots[node.slot as usize] > node.threshold).fold(0, bit)
+            } else {
+                tree.splits.clone().rev().map(|split| self.fails(split, keys, 0)).fold(0, bit)
+            };
+            *place = self.first_leaf() + tree.leaves.start as u32 + position;
         }
     }
 
-    fn ask_all_as<const CAREFUL: bool>(
-        &self,
-        trees: &[Tree],
-        places: &mut [u32],
-        keys: &Keys<'_>,
-        lane: usize,
-    ) {
-        let slots = &keys.slots[lane * keys.stride..];
-        for (tree, place) in trees.iter().zip(places) {
-            let mut position = 0;
-            for (index, node) in tree.splits.clone().zip(&self.nodes[tree.splits.clone()]).rev() {
-                let key = slots[node.slot as usize];
-                let is_unsure = CAREFUL
-                    && (node.slot >= self.first_id_slot || keys::too_close(key, node.threshold));
-                let fails = if is_unsure {
-                    (keys.fails_exactly)(lane, index)
-                } else {
-                    key > node.threshold
-                };
-                position = 2 * position + u32::from(fails);
-            }
-            *place = self.first_leaf() + tree.leaves.start as u32 + position;
+    /// Whether one lane fails a split.
+    #[inline(always)]
+    fn fails(&self, split: usize, keys: &Keys<'_>, lane: usize) -> bool {
+        let Node { threshold, slot, .. } = self.nodes[split];
+        let key = keys.slots[lane * keys.stride + slot as usize];
+        if keys.rounded && keys::is_too_close(key, threshold) {
+            return (keys.fails_exactly)(lane, split);
         }
+        if self.bits.is_empty() {
+            return key > threshold;
+        }
+        let is_set = slot >= self.first_id_slot;
+        let bit = core::hint::select_unpredictable(
+            is_set,
+            threshold.wrapping_add(key) as usize,
+            usize::from(key > threshold),
+        );
+        self.bits
+            .get(bit / 32)
+            .map_or_else(|| (keys.fails_exactly)(lane, split), |word| word >> (bit % 32) & 1 != 0)
     }
 }
 
@@ -137,7 +141,7 @@ impl<'a> SetBits<'a> {
     fn new(forest: &'a Forest<'a>, inputs: &'a Inputs) -> Self {
         // Many small sets of a feature with many ids would take far more room than the file does.
         let most_words = (forest.as_bytes().len() * 4).min(NO_ROOM as usize / 32);
-        let bits = if inputs.categorical.is_empty() { Vec::new() } else { alloc::vec![0] };
+        let bits = if inputs.categorical.is_empty() { Vec::new() } else { alloc::vec![0b10] };
         Self { forest, inputs, starts: HashMap::new(), bits, most_words }
     }
 

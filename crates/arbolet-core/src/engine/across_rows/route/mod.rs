@@ -1,8 +1,7 @@
 //! Finds each row's *position* in a tree from the sets of rows that fail each test.
 //!
 //! Positions are found as *planes*: a set of rows for each of their bits. Loads and stores bound
-//! the speed, so each tree takes the form that needs fewest: [`perfect`] if it is bushy, and
-//! [`ordered`] otherwise. The tests of a symmetric tree are its planes already.
+//! the speed, so each tree takes the [`Form`] that needs fewest.
 
 mod ordered;
 mod perfect;
@@ -11,36 +10,81 @@ use alloc::vec::Vec;
 use core::ops::Range;
 
 use fearless_simd::prelude::*;
-use fearless_simd::u64x8;
+pub(super) use ordered::{MAX_TESTS, N_SLOTS, Slots};
 
-pub(super) use ordered::{MAX_LEAVES, MAX_TESTS, N_SLOTS, Slots};
-
-use super::positions::Positions;
+use super::positions::{Planes, Positions};
+use super::sets::RowSet;
 use crate::engine::Plan;
-use crate::engine::buffer::Line;
 use crate::engine::shape::Visitor;
-use crate::forest::Tree;
+use crate::forest::{Forest, Tree};
 use crate::simd::{Level, dispatch};
 
 /// The most trees whose positions are found together.
 pub(super) const BUNDLE_TREES: usize = 16;
 
-/// Bits of the rows' positions, lowest first.
-type Planes<S> = [u64x8<S>; 16];
+/// How a tree is routed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(in crate::engine) enum Form {
+    /// Its tests are its planes already.
+    Symmetric,
+    /// It is bushy, and is filled out to a [`perfect`] tree of this depth.
+    Perfect(u8),
+    /// It is [`ordered`], whatever its shape.
+    Ordered,
+    /// It has so many more leaves than a block has rows that only its top is routed, as a perfect
+    /// tree. The rows walk the rest.
+    Top,
+}
+
+impl Form {
+    /// The levels of a [`Form::Top`].
+    pub const TOP_DEPTH: usize = perfect::MAX_DEPTH;
+
+    pub fn of(forest: &Forest<'_>, tree: &Tree, visitor: &mut Visitor) -> Self {
+        if forest.is_symmetric() {
+            return Self::Symmetric;
+        }
+        if tree.leaves.len() > ordered::MAX_LEAVES {
+            return Self::Top;
+        }
+        let depth = visitor.depth(forest, tree);
+        let perfect = Self::Perfect(depth as u8);
+        let pays = depth <= perfect::MAX_DEPTH && perfect.work(tree) <= Self::Ordered.work(tree);
+        if pays { perfect } else { Self::Ordered }
+    }
+
+    pub fn n_positions(self, tree: &Tree) -> usize {
+        match self {
+            Self::Symmetric | Self::Ordered => tree.leaves.len(),
+            Self::Perfect(depth) => 1 << depth,
+            Self::Top => 1 << Self::TOP_DEPTH,
+        }
+    }
+
+    /// The time that routing takes, in splits of an ordered tree.
+    pub fn work(self, tree: &Tree) -> f32 {
+        match self {
+            Self::Symmetric => 0.0,
+            Self::Ordered => tree.leaves.len().next_multiple_of(8) as f32,
+            // This includes the larger table of leaves.
+            Self::Perfect(_) | Self::Top => 0.38 * self.n_positions(tree) as f32,
+        }
+    }
+}
 
 /// The rows that fail each test, with a set for every test of some [`Routes`].
 #[derive(Clone, Copy)]
-struct TestSets<'a>(&'a [Line]);
+struct TestSets<'a, R>(&'a [R]);
 
-impl TestSets<'_> {
+impl<R: RowSet> TestSets<'_, R> {
     /// A bounds check here would cost as much as the load.
     ///
     /// # Safety
     /// `test` must come from those routes.
     #[inline(always)]
-    unsafe fn failing<S: Simd>(self, simd: S, test: u32) -> u64x8<S> {
+    unsafe fn failing<S: Simd>(self, simd: S, test: u32) -> R::Loaded<S> {
         // SAFETY: `Routes::new` checks each test, and `Routes::route` the number of sets.
-        unsafe { self.0.get_unchecked(test as usize) }.load(simd)
+        unsafe { self.0.get_unchecked(test as usize) }.get(simd)
     }
 }
 
@@ -50,65 +94,74 @@ pub(super) struct Bundle {
     steps: Range<usize>,
 }
 
-#[derive(Clone, Copy)]
-enum Form {
-    Symmetric,
-    Perfect { first_leaf_at: u32 },
-    Ordered,
-}
-
-struct Route {
-    form: Form,
-    n_positions: u32,
+pub(super) struct Route {
+    pub form: Form,
+    pub n_positions: u32,
+    first_place: u32,
     /// Its part of [`Routes::words`].
     words: Range<u32>,
 }
 
 pub(super) struct Routes {
     bundles: Vec<Bundle>,
-    routes: Vec<Route>,
+    pub routes: Vec<Route>,
     steps: Vec<ordered::Step>,
     /// The tests of each tree, in its form. Two share a load.
     words: Vec<u64>,
-    /// For perfect trees: the leaf at each position.
-    leaf_at: Vec<u16>,
+    /// For perfect trees and tops: the walk's place at each position.
+    places: Vec<u32>,
     n_tests: usize,
 }
 
-/// The work that routing `tree` takes, in units of one split of an ordered tree, and its positions.
-pub(in crate::engine) fn estimate(tree: &Tree, depth: usize) -> (f32, usize) {
-    match perfect::pays(tree, depth) {
-        true => (perfect::COST * (1 << depth) as f32, 1 << depth),
-        false => (tree.leaves.len() as f32, tree.leaves.len()),
+/// The form of each tree, and the splits that routing in those forms reads.
+pub(super) fn choose_forms(plan: &Plan) -> (Vec<Form>, Vec<u32>) {
+    let (forest, mut visitor, mut splits) = (plan.forest(), Visitor::default(), Vec::new());
+    let forms: Vec<Form> =
+        plan.trees.iter().map(|tree| Form::of(forest, tree, &mut visitor)).collect();
+    for (number, (tree, &form)) in plan.trees.iter().zip(&forms).enumerate() {
+        match form {
+            Form::Top => {
+                _ = perfect::fill_out(plan, number, Form::TOP_DEPTH, |split| splits.extend(split))
+            }
+            _ => splits.extend(tree.splits.start as u32..tree.splits.end as u32),
+        }
     }
+    (forms, splits)
 }
 
 impl Routes {
-    /// Test 0 must be one that no row fails.
-    pub fn new(plan: &Plan, test_of_split: &[u32], n_tests: usize) -> Self {
+    /// `tests` belong to the splits that [`choose_forms`] gave. No row may fail test 0.
+    pub fn new(plan: &Plan, forms: &[Form], mut tests: &[u32], n_tests: usize) -> Self {
         assert!(
             (1..=MAX_TESTS).contains(&n_tests)
-                && test_of_split.iter().all(|&test| (test as usize) < n_tests)
+                && tests.iter().all(|&test| (test as usize) < n_tests)
         );
-        let forest = plan.forest();
         let (mut bundles, mut routes, mut steps) = (Vec::<Bundle>::new(), Vec::new(), Vec::new());
-        let (mut words, mut leaf_at, mut fields) = (Vec::new(), Vec::new(), Vec::new());
-        let (mut visitor, mut bundler) = (Visitor::default(), ordered::Bundler::default());
-        for (number, tree) in plan.trees.iter().enumerate() {
-            let tests = &test_of_split[tree.splits.clone()];
-            let depth = if forest.is_symmetric() { 0 } else { visitor.depth(forest, tree) };
+        let (mut words, mut places, mut fields) = (Vec::new(), Vec::new(), Vec::new());
+        let mut bundler = ordered::Bundler::default();
+        for (number, (tree, &form)) in plan.trees.iter().zip(forms).enumerate() {
+            let (n_positions, first_place) = (form.n_positions(tree), places.len() as u32);
+            let mut take = |count: usize| tests.split_off(..count).expect("each split has a test");
+            let own = if form == Form::Top { &[] } else { take(tree.splits.len()) };
             fields.clear();
-            let (form, n_positions) = if forest.is_symmetric() {
-                fields.extend(tests);
-                (Form::Symmetric, tree.leaves.len())
-            } else if perfect::pays(tree, depth) {
-                let form = Form::Perfect { first_leaf_at: leaf_at.len() as u32 };
-                perfect::fill_out(plan, number, depth, test_of_split, &mut fields, &mut leaf_at);
-                (form, 1 << depth)
-            } else {
-                bundler.push(forest, tree, tests, &mut visitor, &mut fields);
-                (Form::Ordered, tree.leaves.len())
-            };
+            match form {
+                Form::Symmetric => fields.extend(own),
+                Form::Ordered => bundler.push(plan.forest(), tree, own, &mut fields),
+                Form::Perfect(_) | Form::Top => {
+                    fields.push(0);
+                    places.extend(perfect::fill_out(
+                        plan,
+                        number,
+                        n_positions.ilog2() as usize,
+                        |split| {
+                            fields.push(split.map_or(0, |split| match form {
+                                Form::Top => take(1)[0],
+                                _ => own[split as usize - tree.splits.start],
+                            }));
+                        },
+                    ));
+                }
+            }
             let start = words.len() as u32;
             words.extend(
                 fields
@@ -118,6 +171,7 @@ impl Routes {
             routes.push(Route {
                 form,
                 n_positions: n_positions as u32,
+                first_place,
                 words: start..words.len() as u32,
             });
 
@@ -131,7 +185,8 @@ impl Routes {
             }
         }
         words.shrink_to_fit();
-        Self { bundles, routes, steps, words, leaf_at, n_tests }
+        places.shrink_to_fit();
+        Self { bundles, routes, steps, words, places, n_tests }
     }
 
     /// The bundles that hold any of `trees`.
@@ -141,26 +196,22 @@ impl Routes {
         &rest[..rest.partition_point(|bundle| bundle.trees.start < trees.end)]
     }
 
+    /// The walk's place at each position of a tree, unless its positions are its leaves in order.
     #[inline(always)]
-    pub fn n_positions(&self, tree: usize) -> usize {
-        self.routes[tree].n_positions as usize
-    }
-
-    /// Which of a tree's leaves is at each position, unless they are simply in order.
-    #[inline(always)]
-    pub fn leaf_at(&self, tree: usize) -> Option<&[u16]> {
-        let Form::Perfect { first_leaf_at } = self.routes[tree].form else { return None };
-        Some(&self.leaf_at[first_leaf_at as usize..][..self.n_positions(tree)])
+    pub fn places(&self, tree: usize) -> Option<&[u32]> {
+        let Route { form, n_positions, first_place, .. } = self.routes[tree];
+        matches!(form, Form::Perfect(_) | Form::Top)
+            .then(|| &self.places[first_place as usize..][..n_positions as usize])
     }
 
     /// Finds the rows' positions in each tree of a bundle.
     #[inline(never)]
-    pub fn route(
+    pub fn route<R: RowSet>(
         &self,
         level: Level,
         bundle: &Bundle,
-        failing: &[Line],
-        slots: &mut Slots,
+        failing: &[R],
+        slots: &mut Slots<R>,
         positions: &mut [Positions],
     ) {
         assert!(failing.len() >= self.n_tests);
@@ -168,12 +219,12 @@ impl Routes {
     }
 
     #[inline(always)]
-    fn route_with<S: Simd>(
+    fn route_with<S: Simd, R: RowSet>(
         &self,
         simd: S,
         bundle: &Bundle,
-        sets: TestSets<'_>,
-        slots: &mut Slots,
+        sets: TestSets<'_, R>,
+        slots: &mut Slots<R>,
         positions: &mut [Positions],
     ) {
         // SAFETY: the steps are those of these routes.
@@ -181,14 +232,17 @@ impl Routes {
         for (route, positions) in self.routes[bundle.trees.clone()].iter().zip(positions) {
             let words = &self.words[route.words.start as usize..route.words.end as usize];
             let n_positions = route.n_positions as usize;
+            let mut planes = Planes::<S, R>::new(simd);
             // SAFETY: the words are those of these routes, and are read in their own form.
-            let planes = unsafe {
+            unsafe {
                 match route.form {
-                    Form::Symmetric => symmetric_planes(simd, words, sets),
-                    Form::Perfect { .. } => perfect::planes(simd, words, n_positions, sets),
-                    Form::Ordered => ordered::planes(simd, words, sets, slots),
+                    Form::Symmetric => symmetric_planes(simd, words, sets, &mut planes),
+                    Form::Perfect(_) | Form::Top => {
+                        perfect::planes(simd, words, n_positions, sets, &mut planes)
+                    }
+                    Form::Ordered => ordered::planes(simd, words, sets, slots, &mut planes),
                 }
-            };
+            }
             positions.set(simd, &planes, n_positions);
         }
     }
@@ -203,14 +257,19 @@ fn field(words: &[u64], index: usize) -> u32 {
 /// # Safety
 /// The fields of `words` must be tests of `sets`.
 #[inline(always)]
-unsafe fn symmetric_planes<S: Simd>(simd: S, words: &[u64], sets: TestSets<'_>) -> Planes<S> {
-    let mut planes = [u64x8::splat(simd, 0); 16];
-    for pair in 0..8 {
-        let Some(word) = words.get(pair..=pair) else { break };
-        for half in 0..2 {
+unsafe fn symmetric_planes<S: Simd, R: RowSet>(
+    simd: S,
+    words: &[u64],
+    sets: TestSets<'_, R>,
+    planes: &mut Planes<S, R>,
+) {
+    macro_rules! pairs {
+        ($($pair:literal)*) => {$(
+            let Some(word) = words.get($pair..=$pair) else { return };
             // SAFETY: the caller vouches for the fields.
-            planes[2 * pair + half] = unsafe { sets.failing(simd, field(word, half)) };
-        }
+            let (even, odd) = unsafe { (sets.failing(simd, field(word, 0)), sets.failing(simd, field(word, 1))) };
+            (planes.0[2 * $pair], planes.0[2 * $pair + 1]) = (even, odd);
+        )*};
     }
-    planes
+    pairs!(0 1 2 3 4 5 6 7);
 }

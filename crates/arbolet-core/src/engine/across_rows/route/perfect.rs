@@ -6,63 +6,52 @@
 use alloc::vec::Vec;
 
 use fearless_simd::prelude::*;
-use fearless_simd::u64x8;
 
-use super::{Planes, TestSets, field};
+use super::{Planes, RowSet, TestSets, field};
 use crate::engine::Plan;
-use crate::forest::Tree;
 
-const MAX_DEPTH: usize = 10;
-/// What a position costs, beside a split of an ordered tree. It includes the larger leaf table.
-pub(super) const COST: f32 = 0.38;
+pub(super) const MAX_DEPTH: usize = 11;
 
-/// Whether this is the quicker form for `tree`.
-pub(super) fn pays(tree: &Tree, depth: usize) -> bool {
-    depth <= MAX_DEPTH && COST * (1 << depth) as f32 <= tree.leaves.len().next_multiple_of(8) as f32
-}
-
-/// Appends the test of each node, where level `d` starts at field `2^d`, and each position's leaf.
+/// Gives `visit` the split of each node, level by level, and returns the place at each position.
 pub(super) fn fill_out(
     plan: &Plan,
     tree: usize,
     depth: usize,
-    test_of_split: &[u32],
-    fields: &mut Vec<u32>,
-    leaf_at: &mut Vec<u16>,
-) {
+    mut visit: impl FnMut(Option<u32>),
+) -> Vec<u32> {
     let mut places = alloc::vec![plan.walk.roots[tree]; 1 << depth];
-    fields.push(0);
     for width in (0..depth).map(|level| 1 << level) {
         for position in 0..width {
             // A leaf above the bottom stands for both its sides.
-            let place = places[position];
+            let (place, node) = (places[position], plan.walk.node(places[position]));
             [places[position], places[width + position]] =
-                plan.walk.node(place).map_or([place; 2], |node| node.next);
-            fields.push(test_of_split.get(place as usize).copied().unwrap_or(0));
+                node.map_or([place; 2], |node| node.next);
+            visit(node.map(|_| place));
         }
     }
-    let first_leaf = plan.walk.first_leaf() + plan.trees[tree].leaves.start as u32;
-    leaf_at.extend(places.iter().map(|place| (place - first_leaf) as u16));
+    places
 }
 
+/// The tests of level `d` start at field `2^d` of `words`.
+///
 /// # Safety
 /// The fields of `words` must be tests of `sets`.
 #[inline(always)]
-pub(super) unsafe fn planes<S: Simd>(
+pub(super) unsafe fn planes<S: Simd, R: RowSet>(
     simd: S,
     words: &[u64],
     n_positions: usize,
-    sets: TestSets<'_>,
-) -> Planes<S> {
-    let mut planes = [u64x8::splat(simd, 0); 16];
+    sets: TestSets<'_, R>,
+    planes: &mut Planes<S, R>,
+) {
     // The first levels have constant sizes, so that they stay in registers.
     macro_rules! first_levels {
         ($($level:literal)*) => {$(
             if n_positions <= 1 << $level {
-                return planes;
+                return;
             }
             let level = &words[..1 << $level];
-            planes[$level] = choose::<S, $level>(&planes, #[inline(always)] |node| {
+            planes.0[$level] = choose::<S, R, $level>(planes, #[inline(always)] |node| {
                 // SAFETY: the caller vouches for the fields.
                 unsafe { sets.failing(simd, field(level, (1 << $level) + node)) }
             });
@@ -71,47 +60,50 @@ pub(super) unsafe fn planes<S: Simd>(
     first_levels!(0 1 2 3 4);
 
     // Later levels choose within each run of 32 nodes, and then between pairs of runs as they come.
-    let mut deep = [u64x8::splat(simd, 0); MAX_DEPTH - 5];
+    let mut deep = [R::splat(simd, 0); MAX_DEPTH - 5];
     let mut waiting = deep;
     for level in 5..MAX_DEPTH.min(n_positions.ilog2() as usize) {
         for (number, run) in
             words[1 << (level - 1)..1 << level].as_chunks::<16>().0.iter().enumerate()
         {
             // SAFETY: the caller vouches for the fields.
-            let mut rows = choose::<S, 5>(
-                &planes,
+            let mut rows = choose::<S, R, 5>(
+                planes,
                 #[inline(always)]
                 |node| unsafe { sets.failing(simd, field(run, node)) },
             );
             let n_pairs = number.trailing_ones() as usize;
             for bit in 0..n_pairs {
-                rows = select(deep[bit], rows, waiting[bit]);
+                rows = select::<S, R>(deep[bit], rows, waiting[bit]);
             }
             waiting[n_pairs] = rows;
         }
         deep[level - 5] = waiting[level - 5];
     }
-    planes[5..MAX_DEPTH].copy_from_slice(&deep);
-    planes
+    [planes.0[5], planes.0[6], planes.0[7], planes.0[8], planes.0[9], planes.0[10]] = deep;
 }
 
 /// For each row, its bit in the one of `2^BITS` sets that its first planes number.
 #[inline(always)]
-fn choose<S: Simd, const BITS: usize>(
-    planes: &Planes<S>,
-    set: impl Fn(usize) -> u64x8<S>,
-) -> u64x8<S> {
+fn choose<S: Simd, R: RowSet, const BITS: usize>(
+    planes: &Planes<S, R>,
+    set: impl Fn(usize) -> R::Loaded<S>,
+) -> R::Loaded<S> {
     macro_rules! among {
         ($first:expr;) => { set($first) };
         ($first:expr; $bit:literal $($lower:literal)*) => {{
             let unset = among!($first; $($lower)*);
-            if $bit < BITS { select(planes[$bit], among!($first + (1 << $bit); $($lower)*), unset) } else { unset }
+            if const { $bit < BITS } { select::<S, R>(planes.0[$bit], among!($first + (1 << $bit); $($lower)*), unset) } else { unset }
         }};
     }
     among!(0; 4 3 2 1 0)
 }
 
 #[inline(always)]
-fn select<S: Simd>(rows: u64x8<S>, inside: u64x8<S>, outside: u64x8<S>) -> u64x8<S> {
+fn select<S: Simd, R: RowSet>(
+    rows: R::Loaded<S>,
+    inside: R::Loaded<S>,
+    outside: R::Loaded<S>,
+) -> R::Loaded<S> {
     outside ^ (rows & (inside ^ outside))
 }

@@ -1,0 +1,191 @@
+//! The across-trees engine: one row through many trees at once, with a byte per tree.
+//!
+//! The row is ranked once, into a table of bytes. A tree's *head* is its first splits, breadth
+//! first, and its *exits* are the places where the head ends, numbered as they appear. The row
+//! starts at exit 0, and step `i` says: if it is at exit `from` and fails this test, it moves to
+//! exit `i + 1`. A vector holds that step for as many trees as it has bytes.
+//!
+//! A small tree fits its head whole. In a large one the head takes the splits that every row meets,
+//! and the [walk](super::walk) goes on from the exit.
+
+mod ranks;
+mod steps;
+
+use alloc::vec::Vec;
+use core::ops::Range;
+
+use zerocopy::FromBytes;
+
+use ranks::Ranker;
+pub(super) use steps::{MAX_BAND_TREES, band_vectors, byte_lanes};
+use steps::{Question, Step, Steps};
+
+use super::Plan;
+use super::buffer::Line;
+use super::ladder::Thresholds;
+use super::permute::has_wide_permutes;
+use super::shape::split_at;
+use super::walk::Walk;
+use crate::forest::{Float, Forest, Test};
+use crate::simd::{Level, dispatch};
+
+/// The most splits in a head.
+pub(super) const MAX_HEAD: usize = u8::MAX as usize;
+
+/// A row's rank on each ladder.
+pub(super) type Ranks = [u8; 256];
+
+/// Gives a feature's key at the thresholds' precision, unless it is missing.
+type ExactKey<'a> = dyn Fn(usize) -> Option<i64> + 'a;
+
+/// The most ladders that a row's ranks can serve quickly.
+pub(super) fn max_ladders(level: Level) -> usize {
+    if has_wide_permutes(level) { 256 } else { 64 }
+}
+
+/// How far heads reach.
+#[derive(Clone, Copy)]
+pub(super) struct Reach {
+    /// The most splits in a head.
+    pub n_splits: usize,
+    /// Whether a head goes on through a category test.
+    pub takes_sets: bool,
+}
+
+pub(super) struct AcrossTrees {
+    ranker: Ranker,
+    pub steps: Steps,
+    /// For each tree: where its exits start or, if the trees are symmetric, its leaves.
+    bases: Vec<u32>,
+    /// The place of each exit. Symmetric trees need none.
+    exits: Vec<u32>,
+    /// The value at each exit, if that is all there is to know of it. This saves one row a cache
+    /// miss for each tree.
+    values: Vec<u8>,
+    /// Whether every exit is a leaf.
+    pub is_complete: bool,
+}
+
+/// Lists a tree's head: calls `visit` with each split's place and exit, and appends the exits.
+#[inline(always)]
+pub(super) fn grow_head(
+    walk: &Walk,
+    root: u32,
+    reach: Reach,
+    exits: &mut Vec<u32>,
+    mut visit: impl FnMut(u32, u8),
+) {
+    let base = exits.len();
+    exits.push(root);
+    let grows = |place| {
+        if reach.takes_sets { walk.node(place) } else { walk.numeric_node(place) }.is_some()
+    };
+    // Only exits that are splits wait their turn.
+    let mut queue = [0u8; 2 * MAX_HEAD + 2];
+    let (mut turn, mut n_queued) = (0, usize::from(grows(root)));
+    while turn < n_queued.min(reach.n_splits) {
+        let (from, new) = (queue[turn], turn as u8 + 1);
+        let place = exits[base + usize::from(from)];
+        let [yes, no] = walk.node(place).expect("only splits are queued").next;
+        visit(place, from);
+        exits[base + usize::from(from)] = yes;
+        exits.push(no);
+        for (exit, place) in [(from, yes), (new, no)] {
+            queue[n_queued] = exit;
+            n_queued += usize::from(grows(place));
+        }
+        turn += 1;
+    }
+}
+
+impl AcrossTrees {
+    /// Prepares the heads, unless they need too many ladders.
+    ///
+    /// Symmetric trees must have at most eight splits, all numeric.
+    pub fn new(plan: &Plan, reach: Reach) -> Option<Self> {
+        let (forest, walk) = (plan.forest(), &plan.walk);
+        let (mut thresholds, mut steps, mut heads) =
+            (Thresholds::default(), Vec::new(), Vec::new());
+        let (mut bases, mut exits) = (Vec::new(), Vec::new());
+        for (tree, &root) in plan.trees.iter().zip(&walk.roots) {
+            let first_step = steps.len();
+            let mut add_step = |place: u32, from| {
+                let split = split_at(forest, place as usize);
+                let question = match split.test {
+                    Test::InSet(_) => Question::Set { split: place },
+                    Test::AtMost(exact) | Test::NonzeroAtMost(exact) => Question::Rank {
+                        ticket: thresholds.insert(plan.inputs.slot(&split), exact),
+                    },
+                };
+                steps.push(Step { question, from });
+            };
+            if forest.is_symmetric() {
+                bases.push(tree.leaves.start as u32);
+                tree.splits
+                    .clone()
+                    .zip(0..)
+                    .for_each(|(place, bit)| add_step(place as u32, 1 << bit));
+            } else {
+                bases.push(exits.len() as u32);
+                grow_head(walk, root, reach, &mut exits, add_step);
+            }
+            heads.push(first_step..steps.len());
+        }
+        let sorted = thresholds.sort();
+        if sorted.ladders.len() > max_ladders(plan.level) {
+            return None;
+        }
+        let is_complete = exits.iter().all(|&place| place >= walk.first_leaf());
+        let mut values = Vec::new();
+        if is_complete && plan.has_plain_leaves() {
+            plan.copy_leaves(
+                exits.iter().map(|place| (place - walk.first_leaf()) as usize),
+                &mut values,
+            );
+        }
+        exits.shrink_to_fit();
+        let steps = Steps::new(plan, &heads, &steps, &sorted);
+        Some(Self { ranker: Ranker::new(plan, sorted), steps, bases, exits, values, is_complete })
+    }
+
+    /// Finds a row's `ranks` and its `failed_sets`. `exact_key` is given if its keys are rounded.
+    #[inline(never)]
+    pub fn read(
+        &self,
+        plan: &Plan,
+        slots: &[i32],
+        exact_key: Option<&ExactKey<'_>>,
+        ranks: &mut Ranks,
+        failed_sets: &mut [Line],
+    ) {
+        dispatch!(plan.level, simd => {
+            self.ranker.rank(simd, slots, ranks, exact_key);
+            self.steps.test_sets(simd, &slots[plan.inputs.n_numeric_slots()..], failed_sets);
+        });
+    }
+
+    /// Numbers the `exits` of consecutive trees among those of all trees.
+    #[inline(always)]
+    pub fn number<'a>(
+        &'a self,
+        trees: Range<usize>,
+        exits: &'a [u8],
+    ) -> impl Iterator<Item = usize> + 'a {
+        self.bases[trees].iter().zip(exits).map(|(&base, &exit)| base as usize + usize::from(exit))
+    }
+
+    /// The place of a numbered exit.
+    #[inline(always)]
+    pub fn place(&self, walk: &Walk, exit: usize) -> u32 {
+        self.exits.get(exit).copied().unwrap_or(walk.first_leaf() + exit as u32)
+    }
+
+    /// The value at each numbered exit, if the heads are complete and the leaves plain.
+    #[inline(always)]
+    pub fn values<'a, S: Float>(&'a self, forest: &Forest<'a>) -> &'a [S::Stored] {
+        match self.exits.is_empty() {
+            true => forest.stored_leaves::<S>(),
+            false => FromBytes::ref_from_bytes(&self.values).unwrap_or_default(),
+        }
+    }
+}
