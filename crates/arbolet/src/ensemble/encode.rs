@@ -332,5 +332,5 @@ impl Model {
 }
 
 #[cfg(doctest)]
-#[doc = include_str!("../../../docs/arb-format.md")]
+#[doc = include_str!("../../../../docs/arb-format.md")]
 struct Manual;
