@@ -59,7 +59,8 @@ inline std::string utf8(const std::filesystem::path &path) {
 }
 
 template <class Range>
-using element = std::remove_cv_t<std::remove_pointer_t<decltype(std::data(std::declval<Range &>()))>>;
+using element =
+    std::remove_cv_t<std::remove_pointer_t<decltype(std::data(std::declval<Range &>()))>>;
 
 template <class T>
 constexpr arbolet_type type_of() {
@@ -165,8 +166,14 @@ struct options {
     options(arbolet::output kind = arbolet::output::final) : output(kind) {}
 
     arbolet_predict_options raw() const {
-        return {sizeof(arbolet_predict_options), threads, std::int32_t(output), std::int32_t(absent),
-                iteration_begin, iteration_end, base_margin.data, base_margin.size,
+        return {sizeof(arbolet_predict_options),
+                threads,
+                std::int32_t(output),
+                std::int32_t(absent),
+                iteration_begin,
+                iteration_end,
+                base_margin.data,
+                base_margin.size,
                 missing ? &*missing : nullptr};
     }
 };
@@ -176,20 +183,23 @@ class model {
 public:
     /// Loads a trainer's file or an .arb file.
     explicit model(const std::filesystem::path &path)
-        : model(detail::get<arbolet_model *>(arbolet_model_load, detail::c_str(detail::utf8(path)))) {}
+        : model(detail::get<arbolet_model *>(arbolet_model_load,
+                                             detail::c_str(detail::utf8(path)))) {}
 
     /// Loads the content of such a file.
     template <class Range>
     static model from_bytes(const Range &bytes) {
         static_assert(sizeof(detail::element<Range>) == 1, "the elements must be bytes");
-        return model(detail::get<arbolet_model *>(arbolet_model_from_bytes, std::data(bytes), std::size(bytes)));
+        return model(detail::get<arbolet_model *>(arbolet_model_from_bytes, std::data(bytes),
+                                                  std::size(bytes)));
     }
 
     /// A model whose rows have these columns, in this order. It shares this one's trees.
     model with_columns(const std::vector<std::string> &names) const {
         std::vector<const char *> items;
         for (const auto &name : names) items.push_back(detail::c_str(name));
-        return model(detail::get<arbolet_model *>(arbolet_model_with_columns, get(), items.data(), items.size()));
+        return model(detail::get<arbolet_model *>(arbolet_model_with_columns, get(), items.data(),
+                                                  items.size()));
     }
 
     void save(const std::filesystem::path &path) const {
@@ -254,11 +264,13 @@ private:
 
     explicit model(arbolet_model *handle) : handle_(handle) {}
 
-    void call(const rows &input, const arbolet_predict_options *how, float *out, std::size_t len) const {
+    void call(const rows &input, const arbolet_predict_options *how, float *out,
+              std::size_t len) const {
         detail::check(arbolet_predict_rows_f32(get(), &input.raw, how, out, len));
     }
 
-    void call(const rows &input, const arbolet_predict_options *how, double *out, std::size_t len) const {
+    void call(const rows &input, const arbolet_predict_options *how, double *out,
+              std::size_t len) const {
         detail::check(arbolet_predict_rows_f64(get(), &input.raw, how, out, len));
     }
 
@@ -275,14 +287,16 @@ namespace detail {
 
 /// Only the calls that fill a tensor write to it, and they take a range that is not const.
 template <class Range>
-arbolet_tensor tensor(const Range &data, view<std::size_t> shape, view<std::ptrdiff_t> strides = {}) {
+arbolet_tensor tensor(const Range &data, view<std::size_t> shape,
+                      view<std::ptrdiff_t> strides = {}) {
     if (strides.data && strides.size != shape.size) {
         throw error(ARBOLET_STATUS_SHAPE_MISMATCH, "a tensor needs a stride for each dimension");
     }
     using T = element<Range>;
     arbolet_type type = ARBOLET_TYPE_STRING;
     if constexpr (!std::is_same_v<T, arbolet_string>) type = type_of<T>();
-    return {type, const_cast<T *>(std::data(data)), std::size(data), shape.data, shape.size, strides.data};
+    return {type,        const_cast<T *>(std::data(data)), std::size(data), shape.data, shape.size,
+            strides.data};
 }
 
 }  // namespace detail
@@ -293,7 +307,10 @@ inline bool is_empty(view<std::size_t> shape) {
     return detail::get<bool>(arbolet_is_empty, &tensor);
 }
 
-enum class index_form : std::int32_t { rows = ARBOLET_INDEX_FORM_ROWS, tuple = ARBOLET_INDEX_FORM_TUPLE };
+enum class index_form : std::int32_t {
+    rows = ARBOLET_INDEX_FORM_ROWS,
+    tuple = ARBOLET_INDEX_FORM_TUPLE
+};
 
 /// The coordinates of the nonzero elements, as [count, rank] or as [rank, count].
 struct coordinates {
@@ -305,8 +322,10 @@ template <class Range>
 coordinates nonzero(const Range &data, view<std::size_t> shape, index_form form = index_form::rows,
                     view<std::ptrdiff_t> strides = {}) {
     auto tensor = detail::tensor(data, shape, strides);
-    std::vector<std::int64_t> indices(detail::get<std::size_t>(arbolet_nonzero_count, &tensor) * shape.size);
-    auto count = detail::get<std::size_t>(arbolet_nonzero, &tensor, std::int32_t(form), indices.data(), indices.size());
+    std::vector<std::int64_t> indices(detail::get<std::size_t>(arbolet_nonzero_count, &tensor) *
+                                      shape.size);
+    auto count = detail::get<std::size_t>(arbolet_nonzero, &tensor, std::int32_t(form),
+                                          indices.data(), indices.size());
     return {count, std::move(indices)};
 }
 
@@ -317,14 +336,18 @@ enum class index_order : std::int32_t {
 
 /// The dense tensor of numbers or of `std::string_view`s, with `gap` where there is no entry.
 template <class Range, class T = detail::element<Range>>
-std::vector<T> sparse_to_dense(view<std::int64_t> indices, const Range &values, view<std::size_t> shape,
-                               detail::element<Range> gap = {}, index_order order = index_order::ascending) {
+std::vector<T> sparse_to_dense(view<std::int64_t> indices, const Range &values,
+                               view<std::size_t> shape, detail::element<Range> gap = {},
+                               index_order order = index_order::ascending) {
     static_assert(std::is_trivially_copyable_v<T>, "the library copies the values as bytes");
     arbolet_type type = ARBOLET_TYPE_STRING;
-    if constexpr (std::is_same_v<T, std::string_view>) static_assert(sizeof(T) == sizeof(arbolet_string));
+    // The library moves strings without reading them, so only their size must agree.
+    if constexpr (std::is_same_v<T, std::string_view>)
+        static_assert(sizeof(T) == sizeof(arbolet_string));
     else type = detail::type_of<T>();
-    arbolet_sparse sparse{type, std::int32_t(order), indices.data, indices.size,
-                          std::data(values), std::size(values), shape.data, shape.size};
+    arbolet_sparse sparse{type,         std::int32_t(order), indices.data,
+                          indices.size, std::data(values),   std::size(values),
+                          shape.data,   shape.size};
     std::vector<T> dense(detail::get<std::size_t>(arbolet_shape_len, shape.data, shape.size));
     detail::check(arbolet_sparse_to_dense(&sparse, &gap, dense.data(), dense.size()));
     return dense;
@@ -337,8 +360,12 @@ struct split_options {
     bool keep_empty = false;
     std::optional<std::size_t> max_splits;
 
-    static split_options substring(std::string text) { return {ARBOLET_SPLIT_AT_SUBSTRING, std::move(text), true, {}}; }
-    static split_options any_of(std::string characters) { return {ARBOLET_SPLIT_AT_ANY_OF, std::move(characters), true, {}}; }
+    static split_options substring(std::string text) {
+        return {ARBOLET_SPLIT_AT_SUBSTRING, std::move(text), true, {}};
+    }
+    static split_options any_of(std::string characters) {
+        return {ARBOLET_SPLIT_AT_ANY_OF, std::move(characters), true, {}};
+    }
 };
 
 /// A sparse tensor of tokens, which borrow from the strings that were split.
@@ -349,11 +376,15 @@ struct tokens {
 };
 
 template <class Strings>
-tokens string_split(const Strings &strings, view<std::size_t> shape, const split_options &how = {}) {
+tokens string_split(const Strings &strings, view<std::size_t> shape,
+                    const split_options &how = {}) {
     std::vector<arbolet_string> texts;
     for (std::string_view text : strings) texts.push_back({text.data(), text.size()});
     auto tensor = detail::tensor(texts, shape);
-    arbolet_split_options raw{sizeof raw, how.split_at, how.keep_empty, {how.separator.data(), how.separator.size()},
+    arbolet_split_options raw{sizeof raw,
+                              how.split_at,
+                              how.keep_empty,
+                              {how.separator.data(), how.separator.size()},
                               how.max_splits ? &*how.max_splits : nullptr};
     tokens result{{}, {}, std::vector<std::size_t>(shape.size + 1)};
     std::size_t count = 0;
@@ -374,7 +405,8 @@ namespace detail {
 template <class Call, class Generator>
 std::vector<std::size_t> sample_logits(Call call, Generator *generator, view<float> values,
                                        view<std::size_t> branches, view<bool> allowed) {
-    arbolet_logits logits{values.data, values.size, branches.data, branches.size, allowed.data, allowed.size};
+    arbolet_logits logits{values.data,   values.size,  branches.data,
+                          branches.size, allowed.data, allowed.size};
     std::size_t row_len = 0;
     for (std::size_t i = 0; i < branches.size; i++) row_len += branches.data[i];
     std::vector<std::size_t> actions(row_len ? values.size / row_len * branches.size : 0);
@@ -400,19 +432,24 @@ struct philox : arbolet_philox {
 
     /// Fills a contiguous range of floats or doubles with the next normals.
     template <class Range>
-    void fill_normal(Range &&out, detail::element<Range> mean = 0, detail::element<Range> stddev = 1) {
+    void fill_normal(Range &&out, detail::element<Range> mean = 0,
+                     detail::element<Range> stddev = 1) {
         if constexpr (std::is_same_v<decltype(mean), float>) {
-            detail::check(arbolet_philox_normals_f32(this, mean, stddev, std::data(out), std::size(out)));
+            detail::check(
+                arbolet_philox_normals_f32(this, mean, stddev, std::data(out), std::size(out)));
         } else {
-            detail::check(arbolet_philox_normals_f64(this, mean, stddev, std::data(out), std::size(out)));
+            detail::check(
+                arbolet_philox_normals_f64(this, mean, stddev, std::data(out), std::size(out)));
         }
     }
 
     std::size_t sample(view<float> cumulative) {
-        return detail::get<std::size_t>(arbolet_philox_sample, this, cumulative.data, cumulative.size);
+        return detail::get<std::size_t>(arbolet_philox_sample, this, cumulative.data,
+                                        cumulative.size);
     }
 
-    std::vector<std::size_t> sample_logits(view<float> logits, view<std::size_t> branches, view<bool> allowed = {}) {
+    std::vector<std::size_t> sample_logits(view<float> logits, view<std::size_t> branches,
+                                           view<bool> allowed = {}) {
         return detail::sample_logits(arbolet_philox_sample_logits, this, logits, branches, allowed);
     }
 };
@@ -427,17 +464,21 @@ struct system_random : arbolet_system_random {
     double next_double() { return detail::get<double>(arbolet_system_random_next_double, this); }
 
     std::size_t sample(view<float> cumulative) {
-        return detail::get<std::size_t>(arbolet_system_random_sample, this, cumulative.data, cumulative.size);
+        return detail::get<std::size_t>(arbolet_system_random_sample, this, cumulative.data,
+                                        cumulative.size);
     }
 
-    std::vector<std::size_t> sample_logits(view<float> logits, view<std::size_t> branches, view<bool> allowed = {}) {
-        return detail::sample_logits(arbolet_system_random_sample_logits, this, logits, branches, allowed);
+    std::vector<std::size_t> sample_logits(view<float> logits, view<std::size_t> branches,
+                                           view<bool> allowed = {}) {
+        return detail::sample_logits(arbolet_system_random_sample_logits, this, logits, branches,
+                                     allowed);
     }
 };
 
 /// ML-Agents' RandomNormal.
 struct random_normal : arbolet_random_normal {
-    explicit random_normal(std::int32_t seed, float center = 0, float deviation = 1) : arbolet_random_normal{} {
+    explicit random_normal(std::int32_t seed, float center = 0, float deviation = 1)
+        : arbolet_random_normal{} {
         detail::check(arbolet_random_normal_seed(this, seed, center, deviation));
     }
 

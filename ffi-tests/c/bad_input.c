@@ -54,7 +54,8 @@ static void options(const arbolet_model *model) {
         {{.size = size, .iteration_end = 21}, "0..21"},
     };
     for (size_t i = 0; i < COUNT(cases); i++) {
-        FAILS(arbolet_predict_f32(model, ROWS, 3, 5, &cases[i].options, out, 3), INVALID_ARGUMENT, cases[i].words);
+        FAILS(arbolet_predict_f32(model, ROWS, 3, 5, &cases[i].options, out, 3), INVALID_ARGUMENT,
+              cases[i].words);
     }
 
     struct {

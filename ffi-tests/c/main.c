@@ -3,7 +3,8 @@
 int main(int argc, char **argv) {
     CHECK(argc == 2);
     char version[32];
-    sprintf(version, "%d.%d.%d", ARBOLET_VERSION_MAJOR, ARBOLET_VERSION_MINOR, ARBOLET_VERSION_PATCH);
+    sprintf(version, "%d.%d.%d", ARBOLET_VERSION_MAJOR, ARBOLET_VERSION_MINOR,
+            ARBOLET_VERSION_PATCH);
     CHECK(strcmp(arbolet_version(), version) == 0);
     CHECK(strcmp(arbolet_last_error(), "") == 0);
 

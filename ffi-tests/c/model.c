@@ -3,7 +3,8 @@
 
 #define FRAME "fixtures/lightgbm-4.7.0/frame.txt"
 
-static const arbolet_predict_options WANT_MARGINS = {.size = sizeof WANT_MARGINS, .output = ARBOLET_OUTPUT_MARGINS};
+static const arbolet_predict_options WANT_MARGINS = {.size = sizeof WANT_MARGINS,
+                                                     .output = ARBOLET_OUTPUT_MARGINS};
 
 static void predicts_customers_and_is_freed(arbolet_model *model) {
     float out[3];
@@ -16,7 +17,8 @@ static void facts(void) {
     arbolet_model *model = load(CHURN);
     const arbolet_model_info *info;
     OK(arbolet_model_get_info(model, &info));
-    CHECK(info->n_features == 5 && info->n_cols == 5 && info->n_outputs == 1 && info->n_margins == 1);
+    CHECK(info->n_features == 5 && info->n_cols == 5 && info->n_outputs == 1 &&
+          info->n_margins == 1);
     CHECK(info->n_trees == 20 && info->n_iterations == 20 && info->default_iterations == 20);
     CHECK(info->sum_type == ARBOLET_TYPE_F32 && info->threshold_type == ARBOLET_TYPE_F32);
     CHECK(info->default_absent == ARBOLET_ABSENT_MISSING && isnan(info->default_missing));
@@ -46,15 +48,19 @@ static void saved_and_loaded_again(const char *folder) {
 }
 
 static void columns_in_the_callers_order(void) {
-    const char *names[] = {"id", "Satisfaction", "days since login", "support_calls", "monthly_fee", "tenure_months"};
+    const char *names[] = {"id",          "Satisfaction", "days since login", "support_calls",
+                           "monthly_fee", "tenure_months"};
     arbolet_model *source = load(CHURN), *model;
     OK(arbolet_model_with_columns(source, names, 6, &model));
     FAILS(arbolet_model_with_columns(source, names, 5, &model), INVALID_NAME, "tenure_months");
-    FAILS(arbolet_model_with_columns(source, (const char *[]){NULL}, 1, &model), NULL_POINTER, "names");
-    FAILS(arbolet_model_with_columns(source, (const char *[]){"\xff"}, 1, &model), INVALID_ARGUMENT, "UTF-8");
+    FAILS(arbolet_model_with_columns(source, (const char *[]){NULL}, 1, &model), NULL_POINTER,
+          "names");
+    FAILS(arbolet_model_with_columns(source, (const char *[]){"\xff"}, 1, &model), INVALID_ARGUMENT,
+          "UTF-8");
     arbolet_model_free(source);
 
-    float rows[] = {7, 4, 20, 2, 22.94f, 10, 8, 1, 41, 3, 79.59f, 6, 9, NAN, 3, 1, 61.56f, 53}, out[3];
+    float rows[] = {7, 4, 20, 2, 22.94f, 10, 8, 1, 41, 3, 79.59f, 6, 9, NAN, 3, 1, 61.56f, 53},
+          out[3];
     OK(arbolet_predict_f32(model, rows, 3, 6, &WANT_MARGINS, out, 3));
     STARTS(float, out, MARGINS);
     FAILS(arbolet_predict_f32(model, rows, 2, 7, NULL, out, 3), SHAPE_MISMATCH, "6 were named");
@@ -63,7 +69,8 @@ static void columns_in_the_callers_order(void) {
 
 static void categories_by_name(void) {
     arbolet_model *source = load(FRAME), *model;
-    OK(arbolet_model_with_columns(source, (const char *[]){"shop", "note", "is_new", "city", "size"}, 5, &model));
+    OK(arbolet_model_with_columns(
+        source, (const char *[]){"shop", "note", "is_new", "city", "size"}, 5, &model));
     arbolet_names cities;
     OK(arbolet_model_category_names(model, 3, &cities));
     CHECK(cities.len == 4 && !strcmp(cities.items[0], "Zürich"));
@@ -87,9 +94,32 @@ static void categories_by_name(void) {
     arbolet_model_free(source);
 }
 
+// Expected values are CatBoost's.
+static void hashed_categories_and_classes(void) {
+    arbolet_model *model = load("fixtures/catboost-1.2.10/counter-classes.cbm");
+    const arbolet_model_info *info;
+    arbolet_names labels;
+    OK(arbolet_model_get_info(model, &info));
+    OK(arbolet_model_class_labels(model, &labels));
+    CHECK(info->needs_f64_rows && labels.len == 3);
+
+    double row[4] = {0.5, 0.5}, out[3];
+    OK(arbolet_model_category_code(model, 2, "Berlin", &row[2]));
+    OK(arbolet_model_category_code(model, 3, "Berlin", &row[3]));
+    OK(arbolet_predict_f64(model, row, 1, 4, NULL, out, 3));
+    CHECK(fabs(out[2] - 0.40922126) < 1e-7);
+    arbolet_predict_options classes = {.size = sizeof classes, .output = ARBOLET_OUTPUT_CLASSES};
+    OK(arbolet_predict_f64(model, row, 1, 4, &classes, out, 1));
+    CHECK(!strcmp(labels.items[(size_t)out[0]], "2"));
+    float narrow[4] = {0}, narrow_out[3];
+    FAILS(arbolet_predict_f32(model, narrow, 1, 4, NULL, narrow_out, 3), INVALID_ARGUMENT, "f64");
+    arbolet_model_free(model);
+}
+
 void test_model(const char *scratch_folder) {
     facts();
     saved_and_loaded_again(scratch_folder);
     columns_in_the_callers_order();
     categories_by_name();
+    hashed_categories_and_classes();
 }

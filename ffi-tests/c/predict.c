@@ -1,7 +1,8 @@
 // Each layout, output and option. Expected values are XGBoost's.
 #include "check.h"
 
-#define OPTIONS(...) (&(arbolet_predict_options){.size = sizeof(arbolet_predict_options), __VA_ARGS__})
+#define OPTIONS(...) \
+    (&(arbolet_predict_options){.size = sizeof(arbolet_predict_options), __VA_ARGS__})
 #define MARGINS_WITH(...) OPTIONS(.output = ARBOLET_OUTPUT_MARGINS, __VA_ARGS__)
 
 static const float ROWS[] = {CUSTOMERS};
@@ -12,14 +13,17 @@ static void outputs(const arbolet_model *model) {
     CHECK(fabs(out[0] - 0.357664049) < 1e-7 && fabs(out[1] - 0.960001886) < 1e-7);
     OK(arbolet_predict_f32(model, ROWS, 3, 5, OPTIONS(.output = ARBOLET_OUTPUT_CLASSES), out, 3));
     STARTS(float, out, 0, 1, 0);
-    OK(arbolet_predict_f32(model, ROWS, 3, 5, OPTIONS(.output = ARBOLET_OUTPUT_LEAVES, .iteration_end = 2), out, 6));
+    OK(arbolet_predict_f32(model, ROWS, 3, 5,
+                           OPTIONS(.output = ARBOLET_OUTPUT_LEAVES, .iteration_end = 2), out, 6));
     STARTS(float, out, 21, 21, 18, 19, 23, 27);
 
     size_t width;
-    OK(arbolet_model_output_width(model, OPTIONS(.output = ARBOLET_OUTPUT_LEAVES, .iteration_begin = 3), &width));
+    OK(arbolet_model_output_width(
+        model, OPTIONS(.output = ARBOLET_OUTPUT_LEAVES, .iteration_begin = 3), &width));
     CHECK(width == 17);
     // With a base margin of 1, the margin is 1 plus the trees' values.
-    OK(arbolet_predict_f32(model, ROWS, 1, 5, OPTIONS(.output = ARBOLET_OUTPUT_TREE_VALUES), out, 20));
+    OK(arbolet_predict_f32(model, ROWS, 1, 5, OPTIONS(.output = ARBOLET_OUTPUT_TREE_VALUES), out,
+                           20));
     float sum = 1;
     for (int tree = 0; tree < 20; tree++) sum += out[tree];
     CHECK(sum == 0.949274182f);
@@ -27,9 +31,12 @@ static void outputs(const arbolet_model *model) {
 
 static void options(const arbolet_model *model) {
     float out[3];
-    OK(arbolet_predict_f32(model, ROWS, 3, 5, MARGINS_WITH(.iteration_begin = 2, .iteration_end = 5), out, 3));
+    OK(arbolet_predict_f32(model, ROWS, 3, 5,
+                           MARGINS_WITH(.iteration_begin = 2, .iteration_end = 5), out, 3));
     STARTS(float, out, -0.657166719f, 0.381186426f, -0.578028858f);
-    OK(arbolet_predict_f32(model, ROWS, 3, 5, MARGINS_WITH(.base_margin = (double[]){1, 2, 3}, .base_margin_len = 3), out, 3));
+    OK(arbolet_predict_f32(model, ROWS, 3, 5,
+                           MARGINS_WITH(.base_margin = (double[]){1, 2, 3}, .base_margin_len = 3),
+                           out, 3));
     STARTS(float, out, 0.949274182f, 5.71289682f, 2.13567519f);
     double row[] = {53, 61.56, 1, 3, -999}, margin;
     OK(arbolet_predict_f64(model, row, 1, 5, MARGINS_WITH(.missing = &row[4]), &margin, 1));
@@ -62,10 +69,12 @@ static void layouts(const arbolet_model *model) {
 
     size_t offsets[] = {0, 5, 10, 14};
     uint32_t indices[] = {0, 1, 2, 3, 4, 0, 1, 2, 3, 4, 0, 1, 2, 3};
-    arbolet_rows sparse = {ARBOLET_LAYOUT_CSR, ARBOLET_TYPE_F32, ROWS, 14, 3, 5, 0, 0, offsets, indices};
+    arbolet_rows sparse = {
+        ARBOLET_LAYOUT_CSR, ARBOLET_TYPE_F32, ROWS, 14, 3, 5, 0, 0, offsets, indices};
     gives_margins(model, &sparse);
     float out[3];
-    OK(arbolet_predict_rows_f32(model, &sparse, MARGINS_WITH(.absent = ARBOLET_ABSENT_ZERO), out, 3));
+    OK(arbolet_predict_rows_f32(model, &sparse, MARGINS_WITH(.absent = ARBOLET_ABSENT_ZERO), out,
+                                3));
     CHECK(out[2] == -0.434878945f);
     offsets[3] = 15;
     FAILS(arbolet_predict_rows_f32(model, &sparse, NULL, out, 3), INVALID_ARGUMENT, "row 2");

@@ -5,14 +5,16 @@ static const size_t SHAPE[] = {1, 3, 4, 2};
 
 static void ml_agents(void) {
     static const double expected[24] = {
-        -0.4315872,  -1.11074,    0.3414804,  -1.130287, 0.1413168,  -0.5105762, -0.3027347, -0.2645015,
-        1.225356,    -0.02921959, 0.3716498,  -1.092338, 0.9561074,  -0.5018106, 1.167787,   -0.7763879,
-        -0.07491868, 0.5396146,   -0.1377991, 0.3331701, 0.06144788, 0.9520947,  1.088157,   -1.177194};
+        -0.4315872, -1.11074,   0.3414804,  -1.130287,   0.1413168,   -0.5105762,
+        -0.3027347, -0.2645015, 1.225356,   -0.02921959, 0.3716498,   -1.092338,
+        0.9561074,  -0.5018106, 1.167787,   -0.7763879,  -0.07491868, 0.5396146,
+        -0.1377991, 0.3331701,  0.06144788, 0.9520947,   1.088157,    -1.177194};
     float values[24];
     arbolet_random_normal normal;
     OK(arbolet_random_normal_seed(&normal, 1982, 0, 1));
     arbolet_random_normal saved = normal;
-    OK(arbolet_random_normal_fill_tensor(&normal, &(arbolet_tensor){ARBOLET_TYPE_F32, values, 24, SHAPE, 4, NULL}));
+    OK(arbolet_random_normal_fill_tensor(
+        &normal, &(arbolet_tensor){ARBOLET_TYPE_F32, values, 24, SHAPE, 4, NULL}));
     for (int i = 0; i < 24; i++) {
         double value;
         OK(arbolet_random_normal_next(&saved, &value));
@@ -29,7 +31,8 @@ static void ml_agents(void) {
 
     size_t choices[4];
     OK(arbolet_system_random_seed(&random, 2018));
-    for (int i = 0; i < 4; i++) OK(arbolet_system_random_sample(&random, (float[]){0.1f, 0.3f, 1}, 3, &choices[i]));
+    for (int i = 0; i < 4; i++)
+        OK(arbolet_system_random_sample(&random, (float[]){0.1f, 0.3f, 1}, 3, &choices[i]));
     STARTS(size_t, choices, 2, 2, 2, 1);
     float rows[] = {-1000, -1000, -1, -1000, -1, -1, -1000, -1000, -1, -1000};
     arbolet_logits logits = {rows, 10, (size_t[]){3, 2}, 2, NULL, 0};
@@ -49,11 +52,13 @@ static void philox(void) {
     OK(arbolet_philox_normals_f32(&(arbolet_philox){1, 2, 4}, 5, 0.1f, part, 20));
     CHECK(!memcmp(whole + 4, part, sizeof part) && part[0] != part[1] && fabs(part[0] - 5) < 1);
     OK(arbolet_philox_normals_f64(&(arbolet_philox){1, 2, 0}, 5, 2, wide, 24));
-    OK(arbolet_philox_fill_tensor(&(arbolet_philox){1, 2, 0}, 5, 2, &(arbolet_tensor){ARBOLET_TYPE_F64, filled, 24, SHAPE, 4, NULL}));
+    OK(arbolet_philox_fill_tensor(&(arbolet_philox){1, 2, 0}, 5, 2,
+                                  &(arbolet_tensor){ARBOLET_TYPE_F64, filled, 24, SHAPE, 4, NULL}));
     CHECK(!memcmp(wide, filled, sizeof wide));
 
     size_t action;
-    arbolet_logits masked = {(float[]){50, 0, 50}, 3, (size_t[]){3}, 1, (bool[]){false, true, false}, 3};
+    arbolet_logits masked = {(float[]){50, 0, 50},         3, (size_t[]){3}, 1,
+                             (bool[]){false, true, false}, 3};
     OK(arbolet_philox_sample_logits(&generator, &masked, &action, 1));
     CHECK(action == 1 && generator.position == 5);
 }

@@ -27,7 +27,8 @@ static void nonzero(void) {
     STARTS(int64_t, indices, 0, 1, 1, 0, 1, 2);
     OK(arbolet_nonzero(&tensor, ARBOLET_INDEX_FORM_TUPLE, indices, 6, &count));
     STARTS(int64_t, indices, 0, 1, 1, 1, 0, 2);
-    FAILS(arbolet_nonzero(&tensor, ARBOLET_INDEX_FORM_ROWS, indices, 5, &count), BUFFER_TOO_SMALL, "6");
+    FAILS(arbolet_nonzero(&tensor, ARBOLET_INDEX_FORM_ROWS, indices, 5, &count), BUFFER_TOO_SMALL,
+          "6");
     FAILS(arbolet_nonzero(&tensor, 2, indices, 6, &count), INVALID_ARGUMENT, "form");
 
     tensor.strides = (ptrdiff_t[]){-3, 1};
@@ -44,7 +45,14 @@ static void nonzero(void) {
 static void sparse_to_dense(void) {
     int64_t indices[] = {1, 1, 0, 0, 1, 1};
     int16_t dense[4] = {9, 9, 9, 9}, gap = -1;
-    arbolet_sparse sparse = {ARBOLET_TYPE_I16, ARBOLET_INDEX_ORDER_ASCENDING, indices, 6, (int16_t[]){1, 2, 3}, 3, (size_t[]){2, 2}, 2};
+    arbolet_sparse sparse = {ARBOLET_TYPE_I16,
+                             ARBOLET_INDEX_ORDER_ASCENDING,
+                             indices,
+                             6,
+                             (int16_t[]){1, 2, 3},
+                             3,
+                             (size_t[]){2, 2},
+                             2};
     FAILS(arbolet_sparse_to_dense(&sparse, &gap, dense, 4), INDEX_OUT_OF_ORDER, "entry 1");
     sparse.order = ARBOLET_INDEX_ORDER_LAST_WINS;
     FAILS(arbolet_sparse_to_dense(&sparse, &gap, dense, 3), BUFFER_TOO_SMALL, "4");
@@ -68,15 +76,18 @@ static void string_split(void) {
     OK(arbolet_sparse_to_dense(&sparse, &(arbolet_string){"-", 1}, dense, 6));
     CHECK(spells(dense[1], "string") && spells(dense[2], "-") && spells(dense[4], "second"));
 
-    arbolet_split_options options = {sizeof options, ARBOLET_SPLIT_AT_ANY_OF, true, {"is", 2}, &(size_t){1}};
+    arbolet_split_options options = {
+        sizeof options, ARBOLET_SPLIT_AT_ANY_OF, true, {"is", 2}, &(size_t){1}};
     OK(arbolet_string_split(&strings, &options, indices, 10, tokens, 5, &count, shape));
     CHECK(count == 5 && spells(tokens[1], "rst string") && spells(tokens[4], "econd"));
-    FAILS(arbolet_string_split(&strings, &options, indices, 10, tokens, 4, &count, shape), BUFFER_TOO_SMALL, "5");
+    FAILS(arbolet_string_split(&strings, &options, indices, 10, tokens, 4, &count, shape),
+          BUFFER_TOO_SMALL, "5");
     options.split_at = ARBOLET_SPLIT_AT_SUBSTRING;
     OK(arbolet_string_split_count(&strings, &options, &count, shape));
     CHECK(count == 3 && shape[1] == 1);
     options.split_at = ARBOLET_SPLIT_AT_WHITESPACE;
-    FAILS(arbolet_string_split_count(&strings, &options, &count, shape), INVALID_ARGUMENT, "separator");
+    FAILS(arbolet_string_split_count(&strings, &options, &count, shape), INVALID_ARGUMENT,
+          "separator");
     texts[1].len = 1;
     FAILS(arbolet_string_split_count(&strings, NULL, &count, shape), NULL_POINTER, "string");
 }

@@ -44,7 +44,7 @@ static const char STUMP[] =
     "\"gbtree_model_param\":{\"num_parallel_tree\":\"1\",\"num_trees\":\"1\"},\"trees\":[{"
     "\"tree_param\":{\"num_nodes\":\"3\",\"size_leaf_vector\":\"1\"},\"left_children\":[1,-1,-1],"
     "\"right_children\":[2,-1,-1],\"split_indices\":[0,0,0],\"split_conditions\":[1E-40,1,2],"
-    "\"default_left\":[0,0,0]}]}}}}";
+    "\"default_left\":[0,0,0],\"id\":0}]}}}}";
 
 static void *predict_subnormals(void *unused) {
     enum { N = 1500 };
@@ -58,7 +58,8 @@ static void *predict_subnormals(void *unused) {
     for (const size_t *n_rows = BATCHES; *n_rows <= N; n_rows++) {
         OK(arbolet_predict_f32(model, narrow, *n_rows, 1, &options, narrow_out, N));
         OK(arbolet_predict_f64(model, wide, *n_rows, 1, &options, wide_out, N));
-        for (size_t i = 0; i < *n_rows; i++) CHECK(narrow_out[i] == (i % 4 < 2 ? 1 : 2) && wide_out[i] == narrow_out[i]);
+        for (size_t i = 0; i < *n_rows; i++)
+            CHECK(narrow_out[i] == (i % 4 < 2 ? 1 : 2) && wide_out[i] == narrow_out[i]);
     }
     arbolet_model_free(model);
     return unused;

@@ -9,7 +9,9 @@ template <class Call>
 static double nanoseconds(int repeats, Call call) {
     auto start = std::chrono::steady_clock::now();
     for (int i = 0; i < repeats; i++) call();
-    return std::chrono::duration<double, std::nano>(std::chrono::steady_clock::now() - start).count() / repeats;
+    return std::chrono::duration<double, std::nano>(std::chrono::steady_clock::now() - start)
+               .count() /
+           repeats;
 }
 
 struct Batch {
@@ -18,12 +20,18 @@ struct Batch {
     std::vector<float> cells, out;
 
     Batch(const arbolet::model &of, std::size_t size)
-        : model(of), n_rows(size), n_cols(of.info().n_cols), cells(size * n_cols), out(size * of.output_width()) {
+        : model(of),
+          n_rows(size),
+          n_cols(of.info().n_cols),
+          cells(size * n_cols),
+          out(size * of.output_width()) {
         arbolet::philox(1).fill_normal(cells);
     }
 
     void from_c() {
-        if (arbolet_predict_f32(model.get(), cells.data(), n_rows, n_cols, nullptr, out.data(), out.size())) std::abort();
+        if (arbolet_predict_f32(model.get(), cells.data(), n_rows, n_cols, nullptr, out.data(),
+                                out.size()))
+            std::abort();
     }
 
     void from_cpp() { model.predict_into(arbolet::rows::by_row(cells, n_rows, n_cols), out); }
@@ -51,7 +59,7 @@ int main(int, char **argv) {
         work(&times[0]);
         other.join();
         std::sort(times.begin(), times.end());
-        std::printf("%3d rows from C on two threads: median %.0f ns, 99th percentile %.0f ns\n", n_rows,
-                    times[calls], times[times.size() * 99 / 100]);
+        std::printf("%3d rows from C on two threads: median %.0f ns, 99th percentile %.0f ns\n",
+                    n_rows, times[calls], times[times.size() * 99 / 100]);
     }
 }

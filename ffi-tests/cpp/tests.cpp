@@ -7,11 +7,11 @@
 
 #include "../c/check.h"
 
-#define THROWS(expression, expected, words)                                              \
-    try {                                                                                \
-        expression;                                                                      \
-        CHECK(!"no exception");                                                          \
-    } catch (const arbolet::error &error) {                                              \
+#define THROWS(expression, expected, words)                                                \
+    try {                                                                                  \
+        expression;                                                                        \
+        CHECK(!"no exception");                                                            \
+    } catch (const arbolet::error &error) {                                                \
         CHECK(error.status() == ARBOLET_STATUS_##expected && strstr(error.what(), words)); \
     }
 
@@ -39,8 +39,10 @@ static void loading(const std::filesystem::path &scratch) {
     THROWS(arbolet::model("absent.json"), FILE_NOT_FOUND, "absent.json");
     THROWS(moved.with_columns({"tenure_months"}), INVALID_NAME, "monthly_fee");
 
-    auto shops = arbolet::model("fixtures/lightgbm-4.7.0/frame.txt").with_columns({"city", "size", "is_new", "shop"});
-    CHECK(shops.takes_names(0) && shops.category_code(0, "Berlin") == 1 && shops.category_names(0).at(2) == "NA");
+    auto shops = arbolet::model("fixtures/lightgbm-4.7.0/frame.txt")
+                     .with_columns({"city", "size", "is_new", "shop"});
+    CHECK(shops.takes_names(0) && shops.category_code(0, "Berlin") == 1 &&
+          shops.category_names(0).at(2) == "NA");
     THROWS(shops.category_code(0, std::string("Berlin\0!", 8)), INVALID_ARGUMENT, "zero byte");
 }
 
@@ -77,8 +79,10 @@ static void tensors() {
     CHECK(arbolet::is_empty({2, 0}) && !arbolet::is_empty({}));
     const short data[] = {0, 5, 6, 0, 0, 7};
     CHECK(arbolet::nonzero(data, {2, 3}).indices == indices({0, 1, 0, 2, 1, 2}));
-    CHECK(arbolet::nonzero(data, {3, 2}, arbolet::index_form::tuple, {1, 3}).indices == indices({1, 2, 2, 0, 0, 1}));
-    CHECK(arbolet::sparse_to_dense({2, 0}, floats{1, 2}, {3}, 9, arbolet::index_order::last_wins) == floats({2, 9, 1}));
+    CHECK(arbolet::nonzero(data, {3, 2}, arbolet::index_form::tuple, {1, 3}).indices ==
+          indices({1, 2, 2, 0, 0, 1}));
+    CHECK(arbolet::sparse_to_dense({2, 0}, floats{1, 2}, {3}, 9, arbolet::index_order::last_wins) ==
+          floats({2, 9, 1}));
     THROWS(arbolet::sparse_to_dense({2, 0}, floats({1, 2}), {3}), INDEX_OUT_OF_ORDER, "entry 1");
 
     const std::string records[] = {"4,5,,6,", "7"};
@@ -92,11 +96,13 @@ static void tensors() {
 static void random_numbers() {
     floats normals(2);
     arbolet::random_normal(2018).fill(normals);
-    CHECK(fabs(normals[1] + 0.97345) < 1e-4 && fabs(arbolet::random_normal(2018, 5).next_double() - 3.8042) < 1e-4);
+    CHECK(fabs(normals[1] + 0.97345) < 1e-4 &&
+          fabs(arbolet::random_normal(2018, 5).next_double() - 3.8042) < 1e-4);
     THROWS(arbolet::random_normal(1, 0, -1), INVALID_DEVIATION, "negative");
 
     arbolet::system_random random(2018);
-    CHECK(arbolet::system_random(random).next() == 2105666350 && random.sample({0.1f, 0.3f, 1}) == 2);
+    CHECK(arbolet::system_random(random).next() == 2105666350 &&
+          random.sample({0.1f, 0.3f, 1}) == 2);
     CHECK(random.sample_logits({9, 0, 0, 9}, {2, 2}, {false, true, true, false}) == sizes({1, 0}));
 
     arbolet::philox philox(0);

@@ -26,14 +26,16 @@ static uint64_t mix(uint64_t digest, const void *words, size_t n_bytes) {
     return digest;
 }
 
-// Ordinary values, category codes, NaN, signed zeros and subnormals. Those are made from their bits,
-// so that flush-to-zero cannot change the rows.
+// Ordinary values, category codes, NaN, signed zeros and subnormals. Those are made from their
+// bits, so that flush-to-zero cannot change the rows.
 static void fill_cells(size_t len, bool wide) {
     uint32_t state = 1982;
     for (size_t i = 0; i < len; i++) {
         state = state * 1664525 + 1013904223;
         uint32_t kind = state >> 28, number = state >> 12 & 1023, sign = state >> 27 & 1;
-        double value = kind < 4 ? number % 14 : kind < 5 ? __builtin_nan("") : (number - 512.0) / 200;
+        double value = kind < 4   ? number % 14
+                       : kind < 5 ? __builtin_nan("")
+                                  : (number - 512.0) / 200;
         uint32_t tiny32 = sign << 31 | (kind == 5 ? 0 : number << 7);
         uint64_t tiny64 = (uint64_t)sign << 63 | (kind == 5 ? 0 : number);
         bool is_tiny = kind == 5 || kind == 6;
@@ -47,7 +49,8 @@ static void fill_cells(size_t len, bool wide) {
     }
 }
 
-static const char *digest_output(const arbolet_model *model, size_t n_cols, int32_t output, bool wide) {
+static const char *digest_output(const arbolet_model *model, size_t n_cols, int32_t output,
+                                 bool wide) {
     static const char *const NAMES[] = {"final", "margins", "leaves", "tree-values", "classes"};
     arbolet_predict_options options = {.size = sizeof options, .output = output};
     size_t width;
@@ -55,8 +58,10 @@ static const char *digest_output(const arbolet_model *model, size_t n_cols, int3
     uint64_t digest = 0;
     for (size_t i = 0; i < COUNT(BATCHES); i++) {
         size_t n_rows = BATCHES[i];
-        TRY(wide ? arbolet_predict_f64(model, cells.f64, n_rows, n_cols, &options, results.f64, ROOM)
-                 : arbolet_predict_f32(model, cells.f32, n_rows, n_cols, &options, results.f32, ROOM));
+        TRY(wide
+                ? arbolet_predict_f64(model, cells.f64, n_rows, n_cols, &options, results.f64, ROOM)
+                : arbolet_predict_f32(model, cells.f32, n_rows, n_cols, &options, results.f32,
+                                      ROOM));
         digest = mix(digest, &results, n_rows * width * (wide ? 8 : 4));
     }
     report(NAMES[output], wide ? "f64" : "f32", digest);

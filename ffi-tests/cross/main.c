@@ -27,7 +27,8 @@ int main(int argc, char **argv) {
     check(digest_random());
     for (int i = 1 + flushes; i < argc; i++) {
         FILE *file = fopen(subject = argv[i], "rb");
-        check(file ? digest_model(bytes, fread(bytes, 1, sizeof bytes, file), flushes) : "no such file");
+        check(file ? digest_model(bytes, fread(bytes, 1, sizeof bytes, file), flushes)
+                   : "no such file");
         fclose(file);
     }
 }

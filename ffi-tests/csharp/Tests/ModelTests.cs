@@ -6,7 +6,7 @@ using System.Threading.Tasks;
 using Arbolet;
 using static Assert;
 
-/// <summary>Expected values are XGBoost's and LightGBM's.</summary>
+/// <summary>Expected values are the trainers'.</summary>
 static class ModelTests
 {
     const string Churn = "examples/churn.json";
@@ -73,6 +73,15 @@ static class ModelTests
         Equal(("Zürich", 0.0, true, false), (model.GetCategoryNames(3)[0], model.CategoryCode(3, "Zürich"), model.TakesNames(0), model.TakesNames(4)));
         Same(model.Predict(Rows.One(new[] { model.CategoryCode(0, "40"), 7, 0, model.CategoryCode(3, "Berlin"), 0.5 })), 0.32150765838670875);
         Throws<ArgumentException>(() => model.CategoryCode(3, "Berlin\0"));
+    }
+
+    public static void NamesAClassAndNeverRoundsAHashedCode()
+    {
+        using var model = Model.Load("fixtures/catboost-1.2.10/counter-classes.cbm");
+        double[] row = { 0.5, 0.5, model.CategoryCode(2, "Berlin"), model.CategoryCode(3, "Berlin") };
+        Near(0.40922126, model.Predict(Rows.One(row))[2], 1e-7);
+        Equal("2", model.GetClassLabels()[(int)model.Predict(Rows.One(row), new() { Output = Output.Classes })[0]]);
+        Refused(Status.InvalidArgument, () => model.Predict(Rows.One(new float[4])));
     }
 
     public static void BadCallsThrow()
