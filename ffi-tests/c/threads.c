@@ -54,6 +54,8 @@ static void *predict_subnormals(void *unused) {
     flush_to_zero();
     arbolet_model *model;
     OK(arbolet_model_from_bytes(STUMP, sizeof STUMP - 1, &model));
+    volatile float tiny = 1e-30f;
+    CHECK(tiny * 1e-10f == 0);  // loading has left the mode as it was
     arbolet_predict_options options = {.size = sizeof options, .output = ARBOLET_OUTPUT_LEAVES};
     for (const size_t *n_rows = BATCHES; *n_rows <= N; n_rows++) {
         OK(arbolet_predict_f32(model, narrow, *n_rows, 1, &options, narrow_out, N));

@@ -5,4 +5,5 @@ mod info;
 mod model;
 mod names;
 mod predict;
+mod subnormals;
 mod text;
