@@ -232,13 +232,13 @@ public:
     /// Predicts into the start of a contiguous range of floats or doubles, with no allocation.
     template <class Range>
     void predict_into(const rows &input, Range &&out) const {
-        call(input, nullptr, std::data(out), std::size(out));
+        call(input.raw, nullptr, std::data(out), std::size(out));
     }
 
     template <class Range>
     void predict_into(const rows &input, Range &&out, const options &how) const {
         auto raw = how.raw();
-        call(input, &raw, std::data(out), std::size(out));
+        call(input.raw, &raw, std::data(out), std::size(out));
     }
 
     /// Predicts into a new vector, row after row.
@@ -264,14 +264,27 @@ private:
 
     explicit model(arbolet_model *handle) : handle_(handle) {}
 
-    void call(const rows &input, const arbolet_predict_options *how, float *out,
-              std::size_t len) const {
-        detail::check(arbolet_predict_rows_f32(get(), &input.raw, how, out, len));
+    using raw_options = const arbolet_predict_options *;
+
+    static constexpr auto calls(float *) {
+        return std::pair(arbolet_predict_f32, arbolet_predict_rows_f32);
     }
 
-    void call(const rows &input, const arbolet_predict_options *how, double *out,
-              std::size_t len) const {
-        detail::check(arbolet_predict_rows_f64(get(), &input.raw, how, out, len));
+    static constexpr auto calls(double *) {
+        return std::pair(arbolet_predict_f64, arbolet_predict_rows_f64);
+    }
+
+    template <class T>
+    void call(const arbolet_rows &input, raw_options how, T *out, std::size_t len) const {
+        // The plain call saves some nanoseconds, and the compiler can usually tell that it fits.
+        auto [plain, general] = calls(out);
+        if (input.layout == ARBOLET_LAYOUT_BY_ROW && input.value_type == detail::type_of<T>() &&
+            input.n_values == input.n_rows * input.n_cols) {
+            auto values = static_cast<const T *>(input.values);
+            detail::check(plain(get(), values, input.n_rows, input.n_cols, how, out, len));
+        } else {
+            detail::check(general(get(), &input, how, out, len));
+        }
     }
 
     template <class Call, class... Arguments>

@@ -166,7 +166,34 @@ namespace Arbolet
             }
         }
 
+        [MethodImpl(MethodImplOptions.AggressiveInlining)]
         private void Predict(in Rows rows, arbolet_predict_options* options, void* results, int length, arbolet_type type)
+        {
+            // The plain call saves some nanoseconds, which count for one row.
+            bool isPlain = rows.Layout == arbolet_layout.ByRow && rows.Values.Type == type
+                && (ulong)rows.Count * rows.Columns == (ulong)rows.Values.Length;
+            if (!isPlain)
+            {
+                PredictAnyLayout(rows, options, results, length, type);
+                return;
+            }
+            fixed (float* values = &rows.Values.Floats.Start())
+            {
+                PredictByRow(values, rows.Count, rows.Columns, options, results, (nuint)length, type).Check();
+            }
+        }
+
+        private Status PredictByRow(void* values, nuint count, nuint columns, arbolet_predict_options* options,
+            void* results, nuint length, arbolet_type type)
+        {
+            using var model = handle.Borrow();
+            return type == arbolet_type.F32
+                ? arbolet_predict_f32(model.Pointer, (float*)values, count, columns, options, (float*)results, length)
+                : arbolet_predict_f64(model.Pointer, (double*)values, count, columns, options, (double*)results, length);
+        }
+
+        private void PredictAnyLayout(in Rows rows, arbolet_predict_options* options, void* results, int length,
+            arbolet_type type)
         {
             Status status;
             fixed (float* values = &rows.Values.Floats.Start())

@@ -52,7 +52,7 @@ pub struct arbolet_rows {
 
 impl arbolet_rows {
     /// The rows, if `T` is the type that `value_type` names.
-    #[inline]
+    #[inline(always)]
     pub(crate) unsafe fn read<'a, T: Float>(&self) -> Result<Rows<'a, T>> {
         let &Self { n_values, n_rows, n_cols, .. } = self;
         let values = unsafe { slice(self.values.cast::<T>(), n_values, "values") }?;

@@ -28,7 +28,7 @@ impl Columns {
         (!is_in_order).then_some(Self { column_of, feature_of })
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn select<'a, T: Float>(&'a self, rows: Rows<'a, T>) -> Result<Rows<'a, T>> {
         let (found, named) = (rows.n_features(), self.feature_of.len());
         if found != named {
