@@ -123,3 +123,7 @@ impl std::fmt::Debug for Model {
             .finish()
     }
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/rust.md")]
+struct Manual;

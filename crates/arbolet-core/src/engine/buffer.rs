@@ -32,11 +32,18 @@ impl Line {
         self.0 = value.to_array();
     }
 
-    /// The line as an array of another type.
+    /// The line as keys.
     #[inline(always)]
-    pub fn as_array<T: Plain, const N: usize>(&self) -> &[T; N] {
-        FromBytes::ref_from_bytes(self.as_bytes()).expect("the array fills a line")
+    pub fn keys(&self) -> &[i32; 16] {
+        zerocopy::transmute_ref!(self)
     }
+}
+
+/// Lines as the keys that they hold.
+#[inline(always)]
+pub(super) fn as_keys(lines: &[Line]) -> &[i32] {
+    let keys: &[[i32; 16]] = zerocopy::transmute_ref!(lines);
+    keys.as_flattened()
 }
 
 /// A type for which any bytes are a value.

@@ -6,7 +6,7 @@
 use alloc::vec::Vec;
 
 use super::across_rows::{BLOCK_ROWS, Form};
-use super::across_trees::{self, MAX_HEAD, Reach, band_vectors, byte_lanes, grow_head};
+use super::across_trees::{self, Layout, MAX_HEAD, Reach, band_vectors, byte_lanes, grow_head};
 use super::ladder::MAX_RUNGS;
 use super::permute::{has_byte_shuffles, has_wide_permutes};
 use super::shape::Visitor;
@@ -26,6 +26,8 @@ const MAX_BLOCK_WIDTH: usize = 1 << 14;
 /// Heads take category tests if their bits need at most this many times the forest's bytes.
 const MAX_SET_BITS_GROWTH: usize = 2;
 
+const MAX_LEVELS: usize = (MAX_HEAD + 1).ilog2() as usize;
+
 /// Cycles for the operations whose cost depends on the instruction set.
 struct Units {
     /// One split of an ordered tree, for a block.
@@ -34,8 +36,8 @@ struct Units {
     narrow_route: f32,
     /// One row's key and rank on one ladder, in a block.
     rank: f32,
-    /// One step of one vector of heads, and what each of its ladders adds.
-    head_step: f32,
+    /// Each field in one step of one vector of heads, and what each ladder adds to the step.
+    head_field: f32,
     head_ladder: f32,
     /// One step of one lane of the walk.
     walk_step: f32,
@@ -49,8 +51,8 @@ impl Units {
                 route: 4.0,
                 narrow_route,
                 rank: 1.2,
-                head_step: 3.2,
-                head_ladder: 0.003,
+                head_field: 1.07,
+                head_ladder: 0.006,
                 walk_step: 2.4,
             }
         } else if has_byte_shuffles(level) {
@@ -58,7 +60,7 @@ impl Units {
                 route: 6.0,
                 narrow_route,
                 rank: 3.5,
-                head_step: 1.5,
+                head_field: 0.5,
                 head_ladder: 0.06,
                 walk_step: 4.0,
             }
@@ -67,7 +69,7 @@ impl Units {
                 route: 11.0,
                 narrow_route,
                 rank: 12.0,
-                head_step: f32::INFINITY,
+                head_field: f32::INFINITY,
                 head_ladder: 0.0,
                 walk_step: 6.0,
             }
@@ -84,8 +86,9 @@ pub(super) struct Survey<'a> {
     largest: usize,
     /// Whether heads can take every kind of split that the forest has.
     takes_sets: bool,
-    /// For each size of head: how many splits of a tree a row is expected to meet after it.
-    walked_after: Vec<f32>,
+    /// The deepest tree, if that is known to have no more than [`MAX_LEVELS`].
+    deepest: Option<usize>,
+    paths: Paths,
 }
 
 impl<'a> Survey<'a> {
@@ -101,28 +104,40 @@ impl<'a> Survey<'a> {
             n_ids.saturating_mul(plan.trees.len().next_multiple_of(64) * largest.min(MAX_HEAD) / 8);
         let takes_sets =
             set_bytes / MAX_SET_BITS_GROWTH <= plan.forest().as_bytes().len().max(1 << 16);
+        let mut visitor = Visitor::default();
+        let mut depths = plan.trees.iter().map(|tree| {
+            let is_small = largest <= MAX_HEAD && !plan.forest().is_symmetric();
+            is_small
+                .then(|| visitor.depth(plan.forest(), tree))
+                .filter(|&depth| depth <= MAX_LEVELS)
+        });
         Self {
             plan,
             units: Units::of(plan.level),
             n_used_slots: used.iter().filter(|&&used| used).count(),
             largest,
             takes_sets,
-            walked_after: walked_after_heads(plan, takes_sets),
+            deepest: depths.try_fold(0, |deepest, depth| Some(deepest.max(depth?))),
+            paths: Paths::new(plan, takes_sets),
         }
     }
 
     /// The reach of the heads with which one row is quickest, if any.
     pub fn best_reach(&self) -> Option<Reach> {
-        let sizes = match self.plan.forest().is_symmetric() {
-            true if self.plan.inputs.categorical.is_empty() => {
-                self.largest.max(1)..=self.largest.min(8)
-            }
-            false => 1..=self.largest.min(MAX_HEAD),
-            true => return None,
-        };
-        let reaches = sizes.map(|n_splits| Some(Reach { n_splits, takes_sets: self.takes_sets }));
-        let possible =
-            reaches.filter(|_| self.n_used_slots <= across_trees::max_ladders(self.plan.level));
+        let (is_numeric, mut reaches) = (self.plan.inputs.categorical.is_empty(), Vec::new());
+        if self.plan.forest().is_symmetric() {
+            reaches.extend((is_numeric && self.largest <= MAX_LEVELS).then_some(Reach::Symmetric));
+        } else {
+            let takes_sets = self.takes_sets;
+            reaches.extend(
+                (1..=self.largest.min(MAX_HEAD)).map(|count| Reach::Splits { count, takes_sets }),
+            );
+            reaches.extend((1..=MAX_LEVELS).filter(|_| is_numeric).map(Reach::Levels));
+        }
+        let possible = reaches
+            .into_iter()
+            .filter(|_| self.n_used_slots <= across_trees::max_ladders(self.plan.level))
+            .map(Some);
         let costs = possible.chain([None]).map(|reach| (reach, self.one_row(reach)));
         costs.min_by(|a, b| a.1.total_cmp(&b.1))?.0
     }
@@ -140,7 +155,7 @@ impl<'a> Survey<'a> {
             let (form, weight) =
                 (Form::of(forest, tree, &mut visitor), n_trees / sample(trees).len() as f32);
             let n_positions = form.n_positions(tree);
-            let below_top = (self.walked_after[0] - 0.7 * Form::TOP_DEPTH as f32).max(2.0);
+            let below_top = (self.paths.after_splits[0] - 0.7 * Form::TOP_DEPTH as f32).max(2.0);
             let leaves = match form {
                 Form::Top => 8.0 + self.leaf() + 3.0 * self.units.walk_step * below_top,
                 _ if has_tables && n_positions <= 1024 => {
@@ -172,36 +187,46 @@ impl<'a> Survey<'a> {
     fn one_row(&self, reach: Option<Reach>) -> f32 {
         let (forest, n_trees) = (self.plan.forest(), self.plan.trees.len());
         let leaves = 150.0 + n_trees as f32 * self.leaf();
-        let Some(Reach { n_splits, takes_sets }) = reach else {
-            return leaves
-                + if forest.is_symmetric() {
-                    1.5 * forest.n_splits() as f32
-                } else {
-                    self.walk(0)
-                };
+        let (n_steps, walked) = match reach {
+            None if forest.is_symmetric() => return leaves + 1.5 * forest.n_splits() as f32,
+            None => return leaves + self.walk(self.paths.after_splits[0]),
+            Some(Reach::Symmetric) => (self.largest, None),
+            Some(Reach::Levels(depth)) => {
+                let is_complete = self.deepest.is_some_and(|deepest| deepest <= depth);
+                ((1 << depth) - 1, (!is_complete).then(|| self.paths.after_levels[depth]))
+            }
+            Some(Reach::Splits { count, takes_sets }) => {
+                let is_complete = takes_sets && count == self.largest;
+                (count, (!is_complete).then(|| self.paths.after_splits[count]))
+            }
         };
-        let lanes = byte_lanes(self.plan.level);
+        let (lanes, n_fields) = (
+            byte_lanes(self.plan.level),
+            reach.map_or(0, |reach| Layout { reach, n_ladders: self.n_used_slots }.n_fields()),
+        );
         let band = band_vectors(n_trees.div_ceil(lanes));
-        let step = self.units.head_step + self.units.head_ladder * self.n_used_slots as f32;
-        let uncached = 1.0 + spilled((3 * n_trees * n_splits) as f32);
+        let step = self.units.head_field * n_fields as f32
+            + self.units.head_ladder * self.n_used_slots as f32;
+        let uncached = 1.0 + spilled((n_fields * n_trees * n_steps) as f32);
         // A narrow band waits for its own last step.
-        let steps = (n_trees.div_ceil(band * lanes) * n_splits) as f32
+        let steps = (n_trees.div_ceil(band * lanes) * n_steps) as f32
             * (band as f32 * step * uncached).max(8.0);
-        let is_complete = takes_sets && n_splits == self.largest;
         leaves
             + 6.0 * self.n_used_slots as f32
             + steps
-            + if is_complete { 0.0 } else { self.walk(n_splits) }
+            + walked.map_or(0.0, |walked| self.walk(walked))
     }
 
-    /// One row's walk from heads of this size.
-    fn walk(&self, n_splits: usize) -> f32 {
+    /// One row's walk through so many splits of each tree.
+    fn walk(&self, n_splits: f32) -> f32 {
         let (n_trees, inputs) = (self.plan.trees.len() as f32, &self.plan.inputs);
         let gathers =
             usize::from(inputs.n_slots() > 256) + usize::from(!inputs.categorical.is_empty());
-        let uncached = 1.0 + spilled(16.0 * self.plan.forest().n_splits() as f32);
+        let uncached = 1.0
+            + spilled(16.0 * self.plan.forest().n_splits() as f32)
+            + 2.0 * spilled(2.0 * self.plan.forest().n_splits() as f32);
         let step = (self.units.walk_step + 1.5 * gathers as f32) * uncached;
-        400.0 + n_trees * (4.0 + step * self.walked_after[n_splits])
+        400.0 + n_trees * (4.0 + step * n_splits)
     }
 
     /// Adding one leaf for one row.
@@ -224,36 +249,42 @@ fn spilled(bytes: f32) -> f32 {
     1.0 - CACHED_BYTES / bytes.max(CACHED_BYTES)
 }
 
-/// See [`Survey::walked_after`].
+/// How many splits of a tree a row is expected to meet after a head of each size.
 ///
 /// `.arb` holds no row counts. So the share of rows that meet a split is taken to lie between two
 /// guesses: that every split halves its rows, and that every leaf gets as many.
-fn walked_after_heads(plan: &Plan, takes_sets: bool) -> Vec<f32> {
-    let mut walked = alloc::vec![0.0; MAX_HEAD + 1];
-    let sample = sample(&plan.trees).zip(sample(&plan.walk.roots));
-    let weight = 1.0 / sample.len() as f32;
-    let (mut visitor, mut shares, mut exits) = (Visitor::default(), Vec::new(), Vec::new());
-    for (tree, &root) in sample.filter(|_| !plan.forest().is_symmetric()) {
-        shares.clear();
-        visitor.visit(plan.forest(), tree, |_, _, subtree| {
-            let by_depth = 1.0 / (1u32 << subtree.depth.min(31)) as f32;
-            let by_leaves = (subtree.n_splits + 1) as f32 / tree.leaves.len() as f32;
-            shares.push(weight * (0.75 * by_depth + 0.25 * by_leaves));
-        });
-        let (mut left, mut sizes) = (shares.iter().sum::<f32>(), walked.iter_mut());
-        grow_head(
-            &plan.walk,
-            root,
-            Reach { n_splits: MAX_HEAD, takes_sets },
-            &mut exits,
-            |place, _| {
+struct Paths {
+    after_splits: [f32; MAX_HEAD + 1],
+    after_levels: [f32; MAX_LEVELS + 1],
+}
+
+impl Paths {
+    fn new(plan: &Plan, takes_sets: bool) -> Self {
+        let mut paths = Self { after_splits: [0.0; _], after_levels: [0.0; _] };
+        let sample = sample(&plan.trees).zip(sample(&plan.walk.roots));
+        let weight = 1.0 / sample.len() as f32;
+        let (mut visitor, mut shares, mut exits) = (Visitor::default(), Vec::new(), Vec::new());
+        for (tree, &root) in sample.filter(|_| !plan.forest().is_symmetric()) {
+            shares.clear();
+            visitor.visit(plan.forest(), tree, |_, _, subtree| {
+                let by_depth = 1.0 / (1u32 << subtree.depth.min(31)) as f32;
+                let by_leaves = (subtree.n_splits + 1) as f32 / tree.leaves.len() as f32;
+                let share = weight * (0.75 * by_depth + 0.25 * by_leaves);
+                paths.after_levels[MAX_LEVELS.min(subtree.depth as usize)] += share;
+                shares.push(share);
+            });
+            let (mut left, mut sizes) = (shares.iter().sum::<f32>(), paths.after_splits.iter_mut());
+            grow_head(&plan.walk, root, MAX_HEAD, takes_sets, &mut exits, |place, _| {
                 sizes.next().into_iter().for_each(|walked| *walked += left);
                 left -= shares[place as usize - tree.splits.start];
-            },
-        );
-        sizes.for_each(|walked| *walked += left);
+            });
+            sizes.for_each(|walked| *walked += left);
+        }
+        for level in (0..MAX_LEVELS).rev() {
+            paths.after_levels[level] += paths.after_levels[level + 1];
+        }
+        paths
     }
-    walked
 }
 
 #[derive(Default)]

@@ -2,13 +2,16 @@
 
 use fearless_simd::prelude::*;
 use fearless_simd::{i32x16, u32x16};
-use zerocopy::{FromBytes, IntoBytes};
+use zerocopy::IntoBytes;
 
-use super::buffer::Line;
-use crate::forest::Float;
+use super::buffer::Plain;
+
 use crate::simd::Level;
 
-/// Whether `level` can pick any of 128 bytes for each lane in one instruction.
+/// The bytes that one wide permute picks from.
+pub(super) const PAGE: usize = 128;
+
+/// Whether `level` can pick any of a [`PAGE`] of bytes for each lane in one instruction.
 #[inline(always)]
 pub(super) fn has_wide_permutes(_level: Level) -> bool {
     #[cfg(target_arch = "x86_64")]
@@ -26,15 +29,15 @@ pub(super) fn has_byte_shuffles(_level: Level) -> bool {
     !_level.is_fallback()
 }
 
-/// `table[index % table.len()]` for each lane. The table has 1, 2, 4 or 8 lines.
+/// `values[index % entries]` for each lane. `entries` is a power of two, and there are at least
+/// sixteen values.
 #[inline(always)]
 pub(super) fn pick_i32<S: Simd>(
     simd: S,
-    table: &[Line],
+    values: &[i32],
     entries: usize,
     index: S::i32s,
 ) -> S::i32s {
-    let values: &[i32] = FromBytes::ref_from_bytes(table.as_bytes()).expect("lines are aligned");
     #[cfg(target_arch = "x86_64")]
     if simd.level().as_avx2().is_some() && entries <= 8 * S::i32s::LEN {
         return x86::pick_i32(simd, values, entries, index);
@@ -50,19 +53,13 @@ pub(super) fn pick_i32<S: Simd>(
 #[inline(always)]
 pub(super) fn pick_u8<S: Simd>(
     simd: S,
-    table: &[u8; 256],
+    table: &[u8; PAGE],
     entries: usize,
     index: S::u8s,
 ) -> S::u8s {
     if has_wide_permutes(simd.level()) {
         let line = |number: usize| S::u8s::from_slice(simd, &table[number * 64..][..S::u8s::LEN]);
-        return match entries {
-            ..=128 => line(0).concat_swizzle_dyn(line(1), index),
-            _ => index.simd_gt(127).select(
-                line(2).concat_swizzle_dyn(line(3), index & 127),
-                line(0).concat_swizzle_dyn(line(1), index & 127),
-            ),
-        };
+        return line(0).concat_swizzle_dyn(line(1), index);
     }
     let low = index & 15;
     let mut found = index;
@@ -101,8 +98,8 @@ pub(super) fn gather<S: Simd>(table: &[i32], index: u32x16<S>) -> i32x16<S> {
 
 /// Up to sixteen values, padded with zeros.
 #[inline(always)]
-pub(super) fn first_values<S: Simd, T: Float>(_simd: S, values: &[T]) -> [T; 16] {
-    let mut padded = [T::ZERO; 16];
+pub(super) fn first_values<S: Simd, T: Plain + Copy + Default>(_simd: S, values: &[T]) -> [T; 16] {
+    let mut padded = [T::default(); 16];
     let (from, to) = (values[..values.len().min(16)].as_bytes(), padded.as_mut_bytes());
     // A vector load cannot take its value from several narrower stores that are still under way.
     #[cfg(target_arch = "x86_64")]

@@ -3,24 +3,24 @@
 use core::mem::MaybeUninit;
 use core::ops::Range;
 
-use super::across_trees::{AcrossTrees, MAX_BAND_TREES};
+use super::across_trees::{AcrossTrees, MAX_BAND_TREES, Row};
 use super::buffer::{Line, Scratch, carve, lines_for, zeroed};
 use super::row_keys::RowKeys;
 use super::totals::finish_row;
-use super::walk::{Keys, Lanes};
+use super::walk::{Keys, Lanes, TABLE_PART};
 use super::{Call, Plan};
 use crate::forest::{Float, Request, ValuesMut};
 
 /// Trees whose leaves are found together.
-const GROUP_TREES: usize = 3 * MAX_BAND_TREES;
-/// 48 KiB, which is enough for two thousand features.
-const STACK_LINES: usize = 768;
+const GROUP_TREES: usize = 4 * MAX_BAND_TREES;
+/// 52 KiB, which is enough for two thousand features.
+const STACK_LINES: usize = 832;
 
 /// One row's working memory.
 struct Room<'a, S> {
     slots: &'a mut [i32],
     derived: &'a mut [f32],
-    failed_sets: &'a mut [Line],
+    row: Row<'a>,
     exits: &'a mut [u8],
     places: &'a mut [u32],
     lanes: &'a mut [u32],
@@ -30,13 +30,14 @@ struct Room<'a, S> {
 impl<'a, S: Float> Room<'a, S> {
     /// The length of each field, in order.
     #[inline(always)]
-    fn lengths(plan: &Plan, needs_places: bool, width: usize) -> [usize; 7] {
+    fn lengths(plan: &Plan, needs_places: bool, width: usize) -> [usize; 8] {
         let heads = plan.across_trees.as_ref();
         let n_trees = plan.trees.len().min(GROUP_TREES);
 
         [
-            plan.inputs.n_slots(),
+            plan.inputs.n_slots().next_multiple_of(TABLE_PART),
             plan.forest().n_derived(),
+            heads.map_or(0, |heads| heads.steps.n_ranks()),
             heads.map_or(0, |heads| heads.steps.set_lines()),
             heads.map_or(0, |heads| n_trees + heads.steps.band_trees),
             if needs_places { n_trees } else { 0 },
@@ -46,18 +47,21 @@ impl<'a, S: Float> Room<'a, S> {
     }
 
     #[inline(always)]
-    fn n_lines(lengths: [usize; 7]) -> usize {
-        let sizes = [4, 4, size_of::<Line>(), 1, 4, 4, size_of::<S>()];
+    fn n_lines(lengths: [usize; 8]) -> usize {
+        let sizes = [4, 4, 1, size_of::<Line>(), 1, 4, 4, size_of::<S>()];
         lengths.iter().zip(sizes).map(|(length, size)| lines_for::<u8>(length * size)).sum()
     }
 
     #[inline(always)]
-    fn new(lengths: [usize; 7], mut lines: &'a mut [Line]) -> Self {
-        let [slots, derived, failed_sets, exits, places, lanes, results] = lengths;
+    fn new(lengths: [usize; 8], mut lines: &'a mut [Line]) -> Self {
+        let [slots, derived, ranks, failed_sets, exits, places, lanes, results] = lengths;
         Self {
             slots: carve(&mut lines, slots),
             derived: carve(&mut lines, derived),
-            failed_sets: carve(&mut lines, failed_sets),
+            row: Row {
+                ranks: carve(&mut lines, ranks),
+                failed_sets: carve(&mut lines, failed_sets),
+            },
             exits: carve(&mut lines, exits),
             places: carve(&mut lines, places),
             lanes: carve(&mut lines, lanes),
@@ -95,54 +99,66 @@ pub(super) fn predict<T: Float, S: Float>(
         Some(stack) => zeroed(stack),
         None => scratch.buffers().keys.take(n_lines),
     };
-    let room = Room::<S>::new(lengths, lines);
+    let mut room = Room::<S>::new(lengths, lines);
     let keys = RowKeys::new(*call);
     let rounded = keys.reader.rounds::<T>();
-    let mut ranks = [0; 256];
     let band_trees = plan.across_trees.as_ref().map_or(1, |heads| heads.steps.band_trees);
 
     for index in 0..rows.len() {
         keys.read(index, index.checked_sub(1), room.slots, room.derived);
         if let Some(heads) = &plan.across_trees {
             let exact_key = |feature| call.exact_key(index, feature);
-            heads.read(
-                plan,
-                room.slots,
-                rounded.then_some(&exact_key),
-                &mut ranks,
-                room.failed_sets,
-            );
+            heads.read(plan, room.slots, rounded.then_some(&exact_key), &mut room.row);
         }
         forest.begin_row(request, index, room.results);
         let mut first = request.trees.start;
         while first < request.trees.end {
+            // Exits start with those of the first tree's band.
+            let skipped = first % band_trees;
             let trees = first
-                ..request
-                    .trees
-                    .end
-                    .min(first - first % band_trees + GROUP_TREES / band_trees * band_trees);
-            let mut exits: &[u8] = &[];
-            if let Some(heads) = &plan.across_trees {
-                heads.steps.take(plan.level, &ranks, room.failed_sets, trees.clone(), room.exits);
-                exits = &room.exits[first % band_trees..];
-            }
-            if let Some(heads) = adds_exits(plan, request) {
-                add_values(
-                    plan,
-                    first,
-                    heads.values::<S>(forest),
-                    heads.number(trees.clone(), exits),
-                    room.results,
-                );
-            } else {
-                let lanes = Lanes { places: &mut room.places[..trees.len()], room: room.lanes };
-                find_leaves(call, index, trees.clone(), exits, room.slots, rounded, lanes);
-                record_leaves(call, index, first, &room.places[..trees.len()], room.results);
-            }
+                ..request.trees.end.min(first - skipped + GROUP_TREES - GROUP_TREES % band_trees);
             first = trees.end;
+            if let Some(heads) = adds_exits(plan, request) {
+                add_exits(plan, heads, trees, skipped, &mut room);
+                continue;
+            }
+            if let Some(heads) = &plan.across_trees {
+                heads.steps.take(plan.level, &room.row, trees.clone(), room.exits, &mut |_| {});
+            }
+            let lanes = Lanes { places: &mut room.places[..trees.len()], room: room.lanes };
+            find_leaves(
+                call,
+                index,
+                trees.clone(),
+                &room.exits[skipped..],
+                room.slots,
+                rounded,
+                lanes,
+            );
+            record_leaves(call, index, trees.start, &room.places[..trees.len()], room.results);
         }
         finish_row(plan, request, index, room.results, out);
     }
+}
+
+/// Takes the steps of `trees`, and adds the values at their exits as those come.
+#[inline(always)]
+fn add_exits<S: Float>(
+    plan: &Plan,
+    heads: &AcrossTrees,
+    trees: Range<usize>,
+    skipped: usize,
+    room: &mut Room<'_, S>,
+) {
+    let (values, mut next) = (heads.values::<S>(plan.forest()), trees.start);
+    let mut add = |exits: &[u8]| {
+        let exits = exits.get(skipped + next - trees.start..).unwrap_or_default();
+        let ready = next..trees.end.min(next + exits.len());
+        add_values(plan, next, values, heads.number(ready.clone(), exits), room.results);
+        next = ready.end;
+    };
+    heads.steps.take(plan.level, &room.row, trees.clone(), room.exits, &mut add);
+    add(room.exits);
 }
 
 /// Finds the place of the row's leaf in each of `trees`, from its `exits` if there are heads.

@@ -9,7 +9,7 @@ use alloc::vec::Vec;
 
 use fearless_simd::prelude::*;
 
-use super::buffer::Line;
+use super::buffer::{Line, as_keys};
 use super::keys::{MISSING_FAILS, MISSING_PASSES, Reader, too_close};
 use super::permute::{first_values, has_wide_permutes, pick_i32};
 use super::row_by_row::add_values;
@@ -109,8 +109,7 @@ impl Shallow {
             let first = group * LANES;
             let lanes =
                 request.trees.start.saturating_sub(first)..LANES.min(request.trees.end - first);
-            let leaves =
-                leaves.as_array::<u32, LANES>()[lanes.clone()].iter().map(|&leaf| leaf as usize);
+            let leaves = leaves.keys()[lanes.clone()].iter().map(|&leaf| leaf as usize);
             add_values(plan, first + lanes.start, forest.stored_leaves::<S>(), leaves, results);
         }
         finish_row(plan, request, 0, results, out);
@@ -224,12 +223,13 @@ struct Group<'a, V: Simd> {
 impl<V: Simd> Group<'_, V> {
     #[inline(always)]
     fn load(&self, line: usize) -> V::i32s {
-        V::i32s::from_slice(self.simd, &self.lines[line].as_array::<i32, LANES>()[..V::i32s::LEN])
+        V::i32s::from_slice(self.simd, &self.lines[line].keys()[..V::i32s::LEN])
     }
 
     #[inline(always)]
     fn fails(&mut self, node: usize) -> V::mask32s {
-        let keys = pick_i32(self.simd, self.table, self.table.len() * LANES, self.load(2 * node));
+        let keys =
+            pick_i32(self.simd, as_keys(self.table), self.table.len() * LANES, self.load(2 * node));
         let thresholds = self.load(2 * node + 1);
         if self.rounded {
             self.close |= too_close(keys, thresholds);

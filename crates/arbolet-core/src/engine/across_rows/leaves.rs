@@ -80,34 +80,41 @@ impl Leaves {
         walker: &mut Walker<'_>,
         totals: &mut Totals<'_, S>,
     ) {
-        dispatch!(totals.plan.level, simd => for (number, positions) in trees.zip(positions) {
-            if !self.add(simd, routes, number, positions, totals) {
-                walker.record(routes, number, positions, totals);
+        dispatch!(totals.plan.level, simd => {
+            let mut done = 0;
+            while done < trees.len() {
+                let (number, positions) = (trees.start + done, &positions[done..trees.len()]);
+                let n_added = self.add(simd, routes, number, positions, totals);
+                if n_added == 0 {
+                    walker.record(routes, number, &positions[0], totals);
+                }
+                done += n_added.max(1);
             }
         });
     }
 
-    /// Adds a tree's values straight from its positions, where that can be done.
+    /// Adds the values of the first trees straight from their positions, and returns how many
+    /// trees that could be done for.
     #[inline(always)]
     fn add<V: Simd, S: Float>(
         &self,
         simd: V,
         routes: &Routes,
         number: usize,
-        positions: &Positions,
+        positions: &[Positions],
         totals: &mut Totals<'_, S>,
-    ) -> bool {
+    ) -> usize {
         let (plan, route) = (totals.plan, &routes.routes[number]);
         let (margin, n_positions) = (plan.margins[number] as usize, route.n_positions as usize);
         if !totals.request.output.is_sum() || route.form == Form::Top {
-            return false;
+            return 0;
         }
         #[cfg(target_arch = "x86_64")]
         if let (Some(tables), Some(avx512)) = (&self.tables, simd.level().as_avx512()) {
-            return tables.add(avx512, number, margin, n_positions, positions, totals);
+            return tables.add(avx512, routes, number, positions, totals);
         }
         if !plan.has_plain_leaves() {
-            return false;
+            return 0;
         }
         let values = match route.form {
             Form::Perfect(_) => {
@@ -118,13 +125,13 @@ impl Leaves {
         };
         // A byte cannot index past 256 values, which spares the check. Later trees fill the gap.
         if let Some(values) = values.first_chunk::<256>().filter(|_| n_positions <= 256) {
-            totals.add(simd, margin, positions.low_bytes.as_bytes(), values);
+            totals.add(simd, margin, positions[0].low_bytes.as_bytes(), values);
         } else {
             let mut numbers = [0; BLOCK_ROWS];
-            positions.widen(n_positions, &mut numbers[..totals.padded_rows()]);
+            positions[0].widen(n_positions, &mut numbers[..totals.padded_rows()]);
             totals.add(simd, margin, &numbers, values);
         }
-        true
+        1
     }
 }
 

@@ -9,7 +9,7 @@ use zerocopy::IntoBytes;
 
 use super::sets::RowSet;
 use super::tile::Column;
-use crate::engine::buffer::{Line, lines_for};
+use crate::engine::buffer::{Line, as_keys, lines_for};
 use crate::engine::keys::{MISSING_FAILS, too_close};
 use crate::engine::permute::pick_i32;
 
@@ -93,11 +93,14 @@ impl<S: Simd> Search<S> {
         for vector in 0..IN_FLIGHT {
             let (keys, entries) = (self.keys[vector], self.entries[vector]);
             let pivots = match LEVEL {
-                0 => S::i32s::splat(simd, tree[0].as_array::<i32, 16>()[1]),
-                1..4 => pick_i32(simd, &tree[..1], 2 << LEVEL, entries),
-                _ => {
-                    pick_i32(simd, &tree[(1 << LEVEL) / 16..(2 << LEVEL) / 16], 1 << LEVEL, entries)
-                }
+                0 => S::i32s::splat(simd, tree[0].keys()[1]),
+                1..4 => pick_i32(simd, as_keys(&tree[..1]), 2 << LEVEL, entries),
+                _ => pick_i32(
+                    simd,
+                    as_keys(&tree[(1 << LEVEL) / 16..(2 << LEVEL) / 16]),
+                    1 << LEVEL,
+                    entries,
+                ),
             };
             above[vector] = keys.simd_gt(pivots);
             let doubled = entries + entries;

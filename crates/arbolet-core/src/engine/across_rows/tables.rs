@@ -98,75 +98,121 @@ impl Tables {
         }
     }
 
-    /// Adds the leaves at `positions`, if the tree has tables.
+    /// Adds the leaves of tree `number`, and maybe of the next, which halves the loads and stores of
+    /// sums. `positions` start with theirs. Returns how many trees were added: none without tables.
     #[inline(always)]
     pub fn add<S: Float>(
         &self,
         simd: Avx512,
-        tree: usize,
-        first_margin: usize,
-        n_positions: usize,
-        Positions { low_bytes: positions, high_bytes }: &Positions,
+        routes: &Routes,
+        number: usize,
+        positions: &[Positions],
         totals: &mut Totals<'_, S>,
-    ) -> bool {
-        if n_positions * size_of::<S>() > MAX_TABLE_BYTES {
-            return false;
+    ) -> usize {
+        let n_positions = |number: usize| routes.routes[number].n_positions as usize;
+        let (shape, margins) =
+            (table_shape(n_positions(number), size_of::<S>()), &totals.plan.margins[number..]);
+        let (first_margin, tables) =
+            (margins[0] as usize, &self.lines[self.starts[number] as usize..]);
+        let n_lines = size_of::<S>() / shape.0 * shape.1;
+        if n_positions(number) * size_of::<S>() > MAX_TABLE_BYTES {
+            return 0;
         }
-        let (part_size, part_lines) = table_shape(n_positions, size_of::<S>());
-        let mut tables = &self.lines[self.starts[tree] as usize..];
-        for margin in first_margin..first_margin + self.leaf_width {
-            let sums = totals.columns(margin);
-            if n_positions > 256 {
-                let pages =
-                    tables.split_off(..size_of::<S>() * part_lines).expect("the tree has tables");
-                match S::PRECISION {
-                    Precision::F32 => add_pages::<S, 4>(simd, pages, positions, high_bytes, sums),
-                    Precision::F64 => add_pages::<S, 8>(simd, pages, positions, high_bytes, sums),
+        if let Some(pair) = positions.first_chunk::<2>()
+            && self.leaf_width == 1
+            && shape.1 == 2
+            && margins[0] == margins[1]
+            && table_shape(n_positions(number + 1), size_of::<S>()) == shape
+        {
+            add_tables(simd, shape, tables, pair, totals.columns(first_margin));
+            return 2;
+        }
+        for column in 0..self.leaf_width {
+            let (tables, sums) =
+                (&tables[column * n_lines..][..n_lines], totals.columns(first_margin + column));
+            match (n_positions(number), S::PRECISION) {
+                (..=256, _) => {
+                    add_tables(simd, shape, tables, core::array::from_ref(&positions[0]), sums)
                 }
-                continue;
+                (_, Precision::F32) => add_pages::<S, 4>(simd, tables, &positions[0], sums),
+                (_, Precision::F64) => add_pages::<S, 8>(simd, tables, &positions[0], sums),
             }
-            let n_lines = match (size_of::<S>(), part_size, part_lines) {
-                (4, 4, _) => add_table::<S, 4, 1, 2>(simd, tables, positions, sums),
-                (4, 2, _) => add_table::<S, 2, 2, 2>(simd, tables, positions, sums),
-                (4, _, 2) => add_table::<S, 1, 4, 2>(simd, tables, positions, sums),
-                (4, _, _) => add_table::<S, 1, 4, 4>(simd, tables, positions, sums),
-                (_, 8, _) => add_table::<S, 8, 1, 2>(simd, tables, positions, sums),
-                (_, 4, _) => add_table::<S, 4, 2, 2>(simd, tables, positions, sums),
-                (_, 2, _) => add_table::<S, 2, 4, 2>(simd, tables, positions, sums),
-                (_, _, 2) => add_table::<S, 1, 8, 2>(simd, tables, positions, sums),
-                (_, _, _) => add_table::<S, 1, 8, 4>(simd, tables, positions, sums),
-            };
-            tables = &tables[n_lines..];
         }
-        true
+        1
     }
 }
 
-/// Adds values of `PARTS` parts of `SIZE` bytes, and returns the number of lines in their tables.
+/// Adds the leaves of trees whose tables have one shape and follow each other.
 #[inline(always)]
-fn add_table<'a, S: Float, const SIZE: usize, const PARTS: usize, const LINES: usize>(
+fn add_tables<'a, S: Float, const TREES: usize>(
     simd: Avx512,
+    (part_size, part_lines): (usize, usize),
     tables: &[Line],
-    positions: &[Line; 8],
+    positions: &[Positions; TREES],
     sums: impl Iterator<Item = &'a mut [S; 64]>,
-) -> usize {
-    let tables: [[Line; LINES]; PARTS] =
-        *tables.as_chunks().0.first_chunk().expect("the tree has tables");
-    let order = const { row_order(SIZE, PARTS) };
-    for (sums, positions) in sums.zip(positions) {
-        let positions = positions.load(simd).swizzle_dyn(order);
-        let sums = sums.as_mut_bytes().as_chunks_mut::<64>().0;
-        for byte in 0..SIZE {
-            // A permute reads only the low bits of each index.
-            let index = positions >> (8 * byte as u32);
-            let mut parts = [index; PARTS];
-            for (part, table) in parts.iter_mut().zip(&tables) {
-                *part = pick::<SIZE, LINES>(simd, table, index);
-            }
-            add_parts::<S, SIZE, PARTS>(simd, parts, &mut sums[byte * PARTS..]);
+) {
+    macro_rules! add {
+        ($size:literal, $parts:literal, $lines:literal) => {
+            add_parts::<S, TREES, $size, $parts, $lines>(simd, tables, positions, sums)
+        };
+    }
+    let is_large = const { TREES == 1 } && part_lines == 4;
+    if const { size_of::<S>() == 4 } {
+        match part_size {
+            4 => add!(4, 1, 2),
+            2 => add!(2, 2, 2),
+            _ if is_large => add!(1, 4, 4),
+            _ => add!(1, 4, 2),
+        }
+    } else {
+        match part_size {
+            8 => add!(8, 1, 2),
+            4 => add!(4, 2, 2),
+            2 => add!(2, 4, 2),
+            _ if is_large => add!(1, 8, 4),
+            _ => add!(1, 8, 2),
         }
     }
-    PARTS * LINES
+}
+
+/// Adds values of `PARTS` parts of `SIZE` bytes, each with a table of `LINES` lines.
+#[inline(always)]
+fn add_parts<
+    'a,
+    S: Float,
+    const TREES: usize,
+    const SIZE: usize,
+    const PARTS: usize,
+    const LINES: usize,
+>(
+    simd: Avx512,
+    tables: &[Line],
+    positions: &[Positions; TREES],
+    sums: impl Iterator<Item = &'a mut [S; 64]>,
+) {
+    let tables: [[[Line; LINES]; PARTS]; TREES] =
+        *tables.as_chunks().0.as_chunks().0.first_chunk().expect("the trees have tables");
+    let order = const { row_order(SIZE, PARTS) };
+    for (word, sums) in (0..8).zip(sums) {
+        let mut bytes = [u64x8::splat(simd, 0); TREES];
+        for tree in 0..TREES {
+            bytes[tree] = positions[tree].low_bytes[word].load(simd).swizzle_dyn(order);
+        }
+        for (byte, sums) in sums.as_mut_bytes().as_chunks_mut().0.as_chunks_mut::<PARTS>().0[..SIZE]
+            .iter_mut()
+            .enumerate()
+        {
+            for tree in 0..TREES {
+                // A permute reads only the low bits of each index.
+                let index = bytes[tree] >> (8 * byte as u32);
+                let mut parts = [index; PARTS];
+                for (part, table) in parts.iter_mut().zip(&tables[tree]) {
+                    *part = pick::<SIZE, LINES>(simd, table, index);
+                }
+                join_and_add::<S, SIZE, PARTS>(simd, parts, sums);
+            }
+        }
+    }
 }
 
 /// The same for a tree of more than 256 leaves, whose values have `PARTS` bytes.
@@ -174,8 +220,7 @@ fn add_table<'a, S: Float, const SIZE: usize, const PARTS: usize, const LINES: u
 fn add_pages<'a, S: Float, const PARTS: usize>(
     simd: Avx512,
     pages: &[Line],
-    low_bytes: &[Line; 8],
-    high_bytes: &[Line; 8],
+    Positions { low_bytes, high_bytes }: &Positions,
     sums: impl Iterator<Item = &'a mut [S; 64]>,
 ) {
     let order = const { row_order(1, PARTS) };
@@ -192,13 +237,13 @@ fn add_pages<'a, S: Float, const PARTS: usize>(
             }
             page_of_row -= 1;
         }
-        add_parts::<S, 1, PARTS>(simd, parts, sums.as_mut_bytes().as_chunks_mut().0);
+        join_and_add::<S, 1, PARTS>(simd, parts, sums.as_mut_bytes().as_chunks_mut().0);
     }
 }
 
 /// Joins the parts into values, and adds those to the first `PARTS` vectors of `sums`.
 #[inline(always)]
-fn add_parts<S: Float, const SIZE: usize, const PARTS: usize>(
+fn join_and_add<S: Float, const SIZE: usize, const PARTS: usize>(
     simd: Avx512,
     mut parts: [u64x8<Avx512>; PARTS],
     sums: &mut [[u8; 64]],

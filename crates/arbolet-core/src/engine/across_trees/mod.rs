@@ -8,6 +8,7 @@
 //! A small tree fits its head whole. In a large one the head takes the splits that every row meets,
 //! and the [walk](super::walk) goes on from the exit.
 
+mod band;
 mod ranks;
 mod steps;
 
@@ -16,6 +17,7 @@ use core::ops::Range;
 
 use zerocopy::FromBytes;
 
+pub(super) use band::Layout;
 use ranks::Ranker;
 pub(super) use steps::{MAX_BAND_TREES, band_vectors, byte_lanes};
 use steps::{Question, Step, Steps};
@@ -32,24 +34,32 @@ use crate::simd::{Level, dispatch};
 /// The most splits in a head.
 pub(super) const MAX_HEAD: usize = u8::MAX as usize;
 
-/// A row's rank on each ladder.
-pub(super) type Ranks = [u8; 256];
+/// What the steps need to know of a row.
+pub(super) struct Row<'a> {
+    /// Its rank on each ladder, in [`Steps::n_ranks`] bytes.
+    pub ranks: &'a mut [u8],
+    /// The category tests that it fails, in [`Steps::set_lines`] lines.
+    pub failed_sets: &'a mut [Line],
+}
 
 /// Gives a feature's key at the thresholds' precision, unless it is missing.
 type ExactKey<'a> = dyn Fn(usize) -> Option<i64> + 'a;
 
 /// The most ladders that a row's ranks can serve quickly.
 pub(super) fn max_ladders(level: Level) -> usize {
-    if has_wide_permutes(level) { 256 } else { 64 }
+    if has_wide_permutes(level) { 1024 } else { 64 }
 }
 
 /// How far heads reach.
 #[derive(Clone, Copy)]
-pub(super) struct Reach {
-    /// The most splits in a head.
-    pub n_splits: usize,
-    /// Whether a head goes on through a category test.
-    pub takes_sets: bool,
+pub(super) enum Reach {
+    /// Over whole symmetric trees of up to eight splits, all numeric.
+    Symmetric,
+    /// Over this many levels of numeric splits, filled out. Every tree then has the same `from` at
+    /// each step, which need not be loaded.
+    Levels(usize),
+    /// Over this many splits, and through category tests or not.
+    Splits { count: usize, takes_sets: bool },
 }
 
 pub(super) struct AcrossTrees {
@@ -71,19 +81,19 @@ pub(super) struct AcrossTrees {
 pub(super) fn grow_head(
     walk: &Walk,
     root: u32,
-    reach: Reach,
+    n_splits: usize,
+    takes_sets: bool,
     exits: &mut Vec<u32>,
     mut visit: impl FnMut(u32, u8),
 ) {
     let base = exits.len();
     exits.push(root);
-    let grows = |place| {
-        if reach.takes_sets { walk.node(place) } else { walk.numeric_node(place) }.is_some()
-    };
+    let grows =
+        |place| if takes_sets { walk.node(place) } else { walk.numeric_node(place) }.is_some();
     // Only exits that are splits wait their turn.
     let mut queue = [0u8; 2 * MAX_HEAD + 2];
     let (mut turn, mut n_queued) = (0, usize::from(grows(root)));
-    while turn < n_queued.min(reach.n_splits) {
+    while turn < n_queued.min(n_splits) {
         let (from, new) = (queue[turn], turn as u8 + 1);
         let place = exits[base + usize::from(from)];
         let [yes, no] = walk.node(place).expect("only splits are queued").next;
@@ -100,34 +110,43 @@ pub(super) fn grow_head(
 
 impl AcrossTrees {
     /// Prepares the heads, unless they need too many ladders.
-    ///
-    /// Symmetric trees must have at most eight splits, all numeric.
     pub fn new(plan: &Plan, reach: Reach) -> Option<Self> {
         let (forest, walk) = (plan.forest(), &plan.walk);
         let (mut thresholds, mut steps, mut heads) =
             (Thresholds::default(), Vec::new(), Vec::new());
         let (mut bases, mut exits) = (Vec::new(), Vec::new());
-        for (tree, &root) in plan.trees.iter().zip(&walk.roots) {
+        for (number, tree) in plan.trees.iter().enumerate() {
             let first_step = steps.len();
-            let mut add_step = |place: u32, from| {
-                let split = split_at(forest, place as usize);
-                let question = match split.test {
-                    Test::InSet(_) => Question::Set { split: place },
-                    Test::AtMost(exact) | Test::NonzeroAtMost(exact) => Question::Rank {
-                        ticket: thresholds.insert(plan.inputs.slot(&split), exact),
-                    },
-                };
+            let mut add_step = |place: Option<u32>, from| {
+                let question = place.map_or(Question::None, |place| {
+                    let split = split_at(forest, place as usize);
+                    match split.test {
+                        Test::InSet(_) => Question::Set { split: place },
+                        Test::AtMost(exact) | Test::NonzeroAtMost(exact) => Question::Rank {
+                            ticket: thresholds.insert(plan.inputs.slot(&split), exact),
+                        },
+                    }
+                });
                 steps.push(Step { question, from });
             };
-            if forest.is_symmetric() {
-                bases.push(tree.leaves.start as u32);
-                tree.splits
-                    .clone()
-                    .zip(0..)
-                    .for_each(|(place, bit)| add_step(place as u32, 1 << bit));
-            } else {
-                bases.push(exits.len() as u32);
-                grow_head(walk, root, reach, &mut exits, add_step);
+            bases.push(if forest.is_symmetric() { tree.leaves.start } else { exits.len() } as u32);
+            match reach {
+                Reach::Symmetric => {
+                    tree.splits.clone().for_each(|place| add_step(Some(place as u32), 0))
+                }
+                Reach::Levels(depth) => {
+                    walk.fill_out(number, depth, &mut exits, |place| add_step(place, 0))
+                }
+                Reach::Splits { count, takes_sets } => {
+                    grow_head(
+                        walk,
+                        walk.roots[number],
+                        count,
+                        takes_sets,
+                        &mut exits,
+                        |place, from| add_step(Some(place), from),
+                    );
+                }
             }
             heads.push(first_step..steps.len());
         }
@@ -144,23 +163,22 @@ impl AcrossTrees {
             );
         }
         exits.shrink_to_fit();
-        let steps = Steps::new(plan, &heads, &steps, &sorted);
+        let steps = Steps::new(plan, reach, &heads, &steps, &sorted);
         Some(Self { ranker: Ranker::new(plan, sorted), steps, bases, exits, values, is_complete })
     }
 
-    /// Finds a row's `ranks` and its `failed_sets`. `exact_key` is given if its keys are rounded.
+    /// Fills in a row from its slots. `exact_key` is given if its keys are rounded.
     #[inline(never)]
     pub fn read(
         &self,
         plan: &Plan,
         slots: &[i32],
         exact_key: Option<&ExactKey<'_>>,
-        ranks: &mut Ranks,
-        failed_sets: &mut [Line],
+        row: &mut Row<'_>,
     ) {
         dispatch!(plan.level, simd => {
-            self.ranker.rank(simd, slots, ranks, exact_key);
-            self.steps.test_sets(simd, &slots[plan.inputs.n_numeric_slots()..], failed_sets);
+            self.ranker.rank(simd, slots, row.ranks, exact_key);
+            self.steps.test_sets(simd, &slots[plan.inputs.n_numeric_slots()..], row.failed_sets);
         });
     }
 

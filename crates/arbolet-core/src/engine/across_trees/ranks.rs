@@ -6,7 +6,7 @@ use core::ops::Range;
 use fearless_simd::i32x16;
 use fearless_simd::prelude::*;
 
-use super::{ExactKey, Ranks};
+use super::ExactKey;
 use crate::engine::Plan;
 use crate::engine::buffer::Line;
 use crate::engine::keys::{self, MISSING_FAILS, MISSING_PASSES};
@@ -21,7 +21,8 @@ pub(super) struct Ranker {
 
 struct Ladder {
     slot: u32,
-    first_pivots: u32,
+    coarse: u32,
+    first_fine: u32,
     feature: usize,
     thresholds: Range<usize>,
 }
@@ -29,19 +30,22 @@ struct Ladder {
 impl Ranker {
     /// The ladders' sources must be slots.
     pub fn new(plan: &Plan, Ladders { ladders, thresholds, .. }: Ladders) -> Self {
-        let mut pivots = Vec::new();
+        // Ladders of one line share the first, which spares the cache.
+        let mut pivots = alloc::vec![Line::of(&[i32::MAX; 16])];
         let ladders = ladders.into_iter().map(|ladder::Ladder { source, thresholds: range }| {
-            let (first_pivots, exact) = (pivots.len() as u32, &thresholds[range.clone()]);
+            let exact = &thresholds[range.clone()];
             let key = |rung: usize| {
                 exact.get(rung).map_or(i32::MAX, |&exact| keys::threshold(plan.forest(), exact))
             };
             let line = |start, stride| {
                 Line::of(&core::array::from_fn::<_, 16, _>(|lane| key(start + lane * stride)))
             };
-            pivots.push(line(15, 16));
+            let coarse = if exact.len() < 16 { 0 } else { pivots.len() as u32 };
+            pivots.extend((coarse > 0).then(|| line(15, 16)));
+            let first_fine = pivots.len() as u32;
             pivots.extend((0..=exact.len()).step_by(16).map(|start| line(start, 1)));
             let feature = plan.inputs.feature(source % plan.inputs.n_cells);
-            Ladder { slot: source as u32, first_pivots, feature, thresholds: range }
+            Ladder { slot: source as u32, coarse, first_fine, feature, thresholds: range }
         });
         Self { ladders: ladders.collect(), pivots, thresholds }
     }
@@ -52,14 +56,14 @@ impl Ranker {
         &self,
         simd: S,
         slots: &[i32],
-        ranks: &mut Ranks,
+        ranks: &mut [u8],
         exact_key: Option<&ExactKey<'_>>,
     ) {
         for (ladder, rank) in self.ladders.iter().zip(ranks) {
-            let (key, first) = (slots[ladder.slot as usize], ladder.first_pivots as usize);
-            let coarse = &self.pivots[first];
+            let key = slots[ladder.slot as usize];
+            let coarse = &self.pivots[ladder.coarse as usize];
             let line = count_below(simd, coarse, key);
-            let fine = &self.pivots[first + 1 + line];
+            let fine = &self.pivots[ladder.first_fine as usize + line];
             *rank = (16 * line + count_below(simd, fine, key)) as u8;
             if let Some(exact_key) = exact_key
                 && (any_close(simd, coarse, key) | any_close(simd, fine, key))
@@ -75,11 +79,10 @@ impl Ranker {
 
 #[inline(always)]
 fn count_below<S: Simd>(simd: S, pivots: &Line, key: i32) -> usize {
-    i32x16::load_array(simd, *pivots.as_array()).simd_lt(key).to_bitmask().count_ones() as usize
+    i32x16::load_array(simd, *pivots.keys()).simd_lt(key).to_bitmask().count_ones() as usize
 }
 
 #[inline(always)]
 fn any_close<S: Simd>(simd: S, pivots: &Line, key: i32) -> bool {
-    keys::too_close(i32x16::splat(simd, key), i32x16::load_array(simd, *pivots.as_array()))
-        .any_true()
+    keys::too_close(i32x16::splat(simd, key), i32x16::load_array(simd, *pivots.keys())).any_true()
 }

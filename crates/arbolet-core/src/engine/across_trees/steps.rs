@@ -6,20 +6,18 @@ use core::ops::Range;
 use fearless_simd::prelude::*;
 use zerocopy::IntoBytes;
 
-use super::Ranks;
+use super::band::{Band, Layout, MAX_VECTORS};
+use super::{Reach, Row};
 use crate::engine::Plan;
 use crate::engine::buffer::{Line, lines_for};
 use crate::engine::ladder::Ladders;
-use crate::engine::permute::{has_byte_shuffles, has_wide_permutes, pick_u8};
+use crate::engine::permute::PAGE;
 use crate::engine::shape::split_at;
 use crate::forest::Test;
 use crate::simd::{Level, dispatch};
 
-const MAX_VECTORS: usize = 5;
 /// The most trees in a band.
 pub(in crate::engine) const MAX_BAND_TREES: usize = MAX_VECTORS * 64;
-/// A step of one vector has this many fields: the ladders, the ranks, and the exits that move.
-const FIELDS: usize = 3;
 
 /// The trees in one vector.
 pub(in crate::engine) fn byte_lanes(level: Level) -> usize {
@@ -39,12 +37,13 @@ pub(in crate::engine) fn band_vectors(n_vectors: usize) -> usize {
 #[derive(Clone, Copy)]
 pub(super) struct Step {
     pub question: Question,
-    /// In a symmetric tree: the bit that failing sets.
+
     pub from: u8,
 }
 
 #[derive(Clone, Copy)]
 pub(super) enum Question {
+    None,
     Rank { ticket: u32 },
     Set { split: u32 },
 }
@@ -52,8 +51,8 @@ pub(super) enum Question {
 pub(in crate::engine) struct Steps {
     /// The trees in each band.
     pub band_trees: usize,
-    n_ladders: usize,
-    symmetric: bool,
+
+    layout: Layout,
     /// Which steps of one vector each band has.
     bands: Vec<Range<usize>>,
     fields: Vec<Line>,
@@ -68,11 +67,13 @@ impl Steps {
     /// `heads` are each tree's range of `steps`.
     pub(super) fn new(
         plan: &Plan,
+        reach: Reach,
         heads: &[Range<usize>],
         steps: &[Step],
         sorted: &Ladders,
     ) -> Self {
-        let lanes = byte_lanes(plan.level);
+        let layout = Layout { reach, n_ladders: sorted.ladders.len() };
+        let (lanes, n_fields) = (byte_lanes(plan.level), layout.n_fields());
         let vectors = band_vectors(heads.len().div_ceil(lanes));
         let mut n_steps = 0;
         let bands = heads.chunks(vectors * lanes).map(|heads| {
@@ -82,29 +83,35 @@ impl Steps {
         });
         let bands: Vec<_> = bands.collect();
 
-        let mut fields = alloc::vec![Line::default(); lines_for::<u8>(n_steps * FIELDS * lanes)];
+        let mut fields = alloc::vec![Line::default(); lines_for::<u8>(n_steps * n_fields * lanes)];
         let (bytes, mut sets) = (fields.as_mut_bytes(), Vec::new());
         // No rank fails the steps that pad a shorter head, nor those of category tests.
-        bytes.chunks_mut(lanes).skip(1).step_by(FIELDS).for_each(|ranks| ranks.fill(u8::MAX));
+        bytes.chunks_mut(lanes).skip(1).step_by(n_fields).for_each(|ranks| ranks.fill(u8::MAX));
         for (tree, head) in heads.iter().enumerate() {
             let (first, lane) =
                 (bands[tree / (vectors * lanes)].start + tree / lanes % vectors, tree % lanes);
             for (number, step) in (first..).step_by(vectors).zip(&steps[head.clone()]) {
-                let at = number * FIELDS * lanes + lane;
-                bytes[at + 2 * lanes] = step.from;
+                let at = number * n_fields * lanes + lane;
+                if layout.has_from() {
+                    bytes[at + 2 * lanes] = step.from;
+                }
                 match step.question {
+                    Question::None => {}
                     Question::Set { split } => sets.push((number * lanes + lane, split)),
                     Question::Rank { ticket } => {
                         let rung = sorted.rungs[ticket as usize];
-                        (bytes[at], bytes[at + lanes]) = (rung.ladder as u8, rung.rank);
+                        let ladder = rung.ladder as usize;
+                        (bytes[at], bytes[at + lanes]) = ((ladder % PAGE) as u8, rung.rank);
+                        if layout.has_pages() {
+                            bytes[at + (n_fields - 1) * lanes] = (ladder / PAGE) as u8;
+                        }
                     }
                 }
             }
         }
         let mut steps = Self {
             band_trees: vectors * lanes,
-            n_ladders: sorted.ladders.len(),
-            symmetric: plan.forest().is_symmetric(),
+            layout,
             bands,
             fields,
             set_bits: Vec::new(),
@@ -137,6 +144,12 @@ impl Steps {
         self.set_bits.shrink_to_fit();
     }
 
+    /// The room that a row's ranks need.
+    #[inline(always)]
+    pub fn n_ranks(&self) -> usize {
+        self.layout.n_ladders.max(1).next_multiple_of(PAGE)
+    }
+
     /// The room that [`Self::test_sets`] fills.
     #[inline(always)]
     pub fn set_lines(&self) -> usize {
@@ -160,107 +173,46 @@ impl Steps {
     }
 
     /// Finds the row's exit from each tree of the bands that hold `trees`.
+    ///
+    /// Steps wait for loads, and adding leaves waits for each sum, so the two overlap well. Every
+    /// few steps, `meanwhile` gets more of the exits of the bands that are done.
     #[inline(never)]
     pub fn take(
         &self,
         level: Level,
-        ranks: &Ranks,
-        failed_sets: &[Line],
+        row: &Row<'_>,
         trees: Range<usize>,
         exits: &mut [u8],
+        meanwhile: &mut dyn FnMut(&[u8]),
     ) {
         let bands = &self.bands[trees.start / self.band_trees..trees.end.div_ceil(self.band_trees)];
-        dispatch!(level, simd => for (band, exits) in bands.iter().zip(exits.chunks_mut(self.band_trees)) {
-            self.take_band(simd, band.clone(), ranks, failed_sets.as_bytes(), exits);
+        dispatch!(level, simd => for (number, band) in bands.iter().enumerate() {
+            let (done, exits) = exits.split_at_mut(number * self.band_trees);
+            self.band(simd, band.clone(), row, done, meanwhile).take(simd, &mut exits[..self.band_trees]);
         });
     }
 
     #[inline(always)]
-    fn take_band<S: Simd>(
-        &self,
-        simd: S,
-        band: Range<usize>,
-        ranks: &Ranks,
-        failed_sets: &[u8],
-        exits: &mut [u8],
-    ) {
-        assert!(has_byte_shuffles(simd.level()), "the cost model gives other processors no heads");
-        let lanes = S::u8s::LEN;
-        let band = Band {
-            fields: &self.fields.as_bytes()[band.start * FIELDS * lanes..band.end * FIELDS * lanes],
-            failed_sets: failed_sets
-                .get(band.start * lanes / 8..band.end * lanes / 8)
+    fn band<'a, S: Simd>(
+        &'a self,
+        _: S,
+        steps: Range<usize>,
+        row: &'a Row<'_>,
+        done: &'a [u8],
+        meanwhile: &'a mut dyn FnMut(&[u8]),
+    ) -> Band<'a> {
+        let (lanes, step_bytes) = (S::u8s::LEN, self.layout.n_fields() * S::u8s::LEN);
+        Band {
+            layout: self.layout,
+            fields: &self.fields.as_bytes()[steps.start * step_bytes..steps.end * step_bytes],
+            failed_sets: row
+                .failed_sets
+                .as_bytes()
+                .get(steps.start * lanes / 8..steps.end * lanes / 8)
                 .unwrap_or_default(),
-            ranks,
-            symmetric: self.symmetric,
-        };
-        match self.band_trees / lanes {
-            1 => band.take::<S, 1>(simd, self.n_ladders, exits),
-            3 => band.take::<S, 3>(simd, self.n_ladders, exits),
-            4 => band.take::<S, 4>(simd, self.n_ladders, exits),
-            _ => band.take::<S, MAX_VECTORS>(simd, self.n_ladders, exits),
-        }
-    }
-}
-
-// The kinds of band. A symmetric one has no category tests.
-const NUMERIC: u8 = 0;
-const WITH_SETS: u8 = 1;
-const SYMMETRIC: u8 = 2;
-
-/// One row's way through one band.
-struct Band<'a> {
-    fields: &'a [u8],
-    /// Empty if the heads have no category tests.
-    failed_sets: &'a [u8],
-    ranks: &'a Ranks,
-    symmetric: bool,
-}
-
-impl Band<'_> {
-    #[inline(always)]
-    fn take<S: Simd, const VECTORS: usize>(&self, simd: S, n_ladders: usize, exits: &mut [u8]) {
-        // A table of constant size stays in registers. Without wide permutes it could not anyway.
-        let is_small = has_wide_permutes(simd.level()) && n_ladders <= 128;
-        let n_ladders = if has_wide_permutes(simd.level()) { 256 } else { n_ladders };
-        match (self.symmetric, self.failed_sets.is_empty()) {
-            (true, _) => self.take_as::<S, VECTORS, SYMMETRIC>(simd, n_ladders, exits),
-            (_, false) => self.take_as::<S, VECTORS, WITH_SETS>(simd, n_ladders, exits),
-            _ if is_small => self.take_as::<S, VECTORS, NUMERIC>(simd, 128, exits),
-            _ => self.take_as::<S, VECTORS, NUMERIC>(simd, n_ladders, exits),
-        }
-    }
-
-    #[inline(always)]
-    fn take_as<S: Simd, const VECTORS: usize, const KIND: u8>(
-        &self,
-        simd: S,
-        n_ladders: usize,
-        exits: &mut [u8],
-    ) {
-        let lanes = S::u8s::LEN;
-        let mut at = [S::u8s::splat(simd, 0); VECTORS];
-        let mut next = S::u8s::splat(simd, 0);
-        for (number, step) in self.fields.chunks_exact(VECTORS * FIELDS * lanes).enumerate() {
-            next += 1;
-            for vector in 0..VECTORS {
-                let field = |field: usize| {
-                    S::u8s::from_slice(simd, &step[(vector * FIELDS + field) * lanes..][..lanes])
-                };
-                let mut fails = pick_u8(simd, self.ranks, n_ladders, field(0)).simd_gt(field(1));
-                if KIND == WITH_SETS {
-                    let (mut bits, start) = ([0; 8], (number * VECTORS + vector) * lanes / 8);
-                    bits[..lanes / 8].copy_from_slice(&self.failed_sets[start..][..lanes / 8]);
-                    fails |= S::mask8s::from_bitmask(simd, u64::from_le_bytes(bits));
-                }
-                at[vector] = match KIND {
-                    SYMMETRIC => fails.select(at[vector] | field(2), at[vector]),
-                    _ => (fails & at[vector].simd_eq(field(2))).select(next, at[vector]),
-                };
-            }
-        }
-        for vector in 0..VECTORS {
-            at[vector].store_slice(&mut exits[vector * lanes..][..lanes]);
+            ranks: row.ranks,
+            done,
+            meanwhile,
         }
     }
 }

@@ -10,7 +10,7 @@ use fearless_simd::{i32x4, i32x16, mask32x16, u32x16};
 
 use super::{NO_ROOM, Node, Walk};
 use crate::engine::keys::too_close;
-use crate::engine::permute::{gather, has_wide_permutes};
+use crate::engine::permute::{first_values, gather, has_wide_permutes, pick_i32};
 use crate::simd::{Level, dispatch};
 
 const WIDTH: usize = 16;
@@ -18,6 +18,9 @@ const WIDTH: usize = 16;
 const FEW_LANES: usize = 10;
 /// The most slots that are quicker to pick by permutes than to load.
 const MAX_TABLE: usize = 16 * WIDTH;
+
+/// One row's slots are picked by permutes if they come in whole parts of this many.
+pub(in crate::engine) const TABLE_PART: usize = 2 * WIDTH;
 
 /// The lanes of a walk.
 pub(in crate::engine) struct Lanes<'a> {
@@ -88,26 +91,22 @@ impl Walk {
 
     #[inline(always)]
     fn descend_with<S: Simd>(&self, simd: S, Lanes { places, room }: Lanes<'_>, keys: &Keys<'_>) {
+        let n_lanes = places.len();
         let (walking, ended) = room.split_at_mut(room.len() / 2);
         let (mut walking, mut ended) = (List::new(walking), List::new(ended));
-        walking.len = places.len();
-        walking.places[..places.len()].copy_from_slice(places);
-        walking.numbers[..places.len()]
-            .iter_mut()
-            .zip(0..)
-            .for_each(|(lane, number)| *lane = number);
+        let mut numbers = u32x16::from_fn(simd, |lane| lane as u32);
+        for places in places.chunks(WIDTH) {
+            let places = u32x16::load_array(simd, first_values(simd, places));
+            let is_lane = numbers.simd_lt(n_lanes as u32);
+            walking.push(numbers, places, is_lane & places.simd_lt(self.first_leaf()));
+            numbers += WIDTH as u32;
+        }
         walking.pad();
-        let mut n_pending =
-            places.iter().map(|&place| u32::from(place < self.first_leaf())).sum::<u32>() as usize;
+        let mut n_pending = walking.len;
 
-        // One row's slots are few enough to be picked from registers.
-        let mut table = [[0; 2 * WIDTH]; MAX_TABLE / (2 * WIDTH)];
-        let has_table =
-            has_wide_permutes(simd.level()) && keys.stride == 0 && keys.slots.len() <= MAX_TABLE;
-        let table = has_table.then(|| {
-            table.as_flattened_mut()[..keys.slots.len()].copy_from_slice(keys.slots);
-            &table[..keys.slots.len().div_ceil(2 * WIDTH)]
-        });
+        let (table, rest) = keys.slots.as_chunks::<TABLE_PART>();
+        let is_small = keys.stride == 0 && rest.is_empty() && keys.slots.len() <= MAX_TABLE;
+        let table = is_small.then_some(table);
 
         while n_pending > FEW_LANES {
             if 4 * n_pending.div_ceil(WIDTH) <= 3 * walking.len.div_ceil(WIDTH) {
@@ -173,14 +172,14 @@ impl Walk {
         places: &[u32; WIDTH],
         numbers: &[u32; WIDTH],
         keys: &Keys<'_>,
-        table: Option<&[[i32; 2 * WIDTH]]>,
+        table: Option<&[[i32; TABLE_PART]]>,
     ) -> u32x16<S> {
         let here = u32x16::load_array(simd, *places);
         let is_pending = here.simd_lt(self.first_leaf());
         let [thresholds, slots, yes, no] = self.load_nodes(simd, places);
         let values = match table {
-            Some(table) => pick(simd, table, slots),
-            None => gather(
+            Some(table) if has_wide_permutes(simd.level()) => pick(simd, table, slots),
+            _ => gather(
                 keys.slots,
                 u32x16::load_array(simd, *numbers) * keys.stride as u32 + slots.cast_unsigned(),
             ),
@@ -236,13 +235,11 @@ impl Walk {
 
 /// `table[index]` for each lane, by a permute for each part of the table.
 #[inline(always)]
-fn pick<S: Simd>(simd: S, table: &[[i32; 2 * WIDTH]], index: i32x16<S>) -> i32x16<S> {
-    let bytes = ((index & 31) * 0x0404_0404 + 0x0302_0100).to_bytes();
+fn pick<S: Simd>(simd: S, table: &[[i32; TABLE_PART]], index: i32x16<S>) -> i32x16<S> {
+    let native = S::i32s::from_slice(simd, &index.as_slice()[..S::i32s::LEN]);
     let (mut found, mut part_of_lane) = (index, index >> 5);
     for part in table {
-        let (low, high) = part.split_at(WIDTH);
-        let picked =
-            i32x16::from_slice(simd, low).concat_swizzle_dyn(i32x16::from_slice(simd, high), bytes);
+        let picked = i32x16::from_slice(simd, pick_i32(simd, part, TABLE_PART, native).as_slice());
         found = part_of_lane.simd_eq(0).select(picked, found);
         part_of_lane -= 1;
     }

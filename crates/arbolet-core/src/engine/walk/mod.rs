@@ -7,7 +7,7 @@ use alloc::vec::Vec;
 use hashbrown::HashMap;
 use zerocopy::{Immutable, IntoBytes};
 
-pub(super) use descend::{Keys, Lanes};
+pub(super) use descend::{Keys, Lanes, TABLE_PART};
 
 use super::inputs::Inputs;
 use super::keys;
@@ -89,6 +89,32 @@ impl Walk {
     #[inline(always)]
     pub fn numeric_node(&self, place: u32) -> Option<&Node> {
         self.node(place).filter(|node| node.slot < self.first_id_slot)
+    }
+
+    /// Fills a tree out to a perfect one of `depth` levels, in which failing the split at level `d`
+    /// sets bit `d` of a row's position.
+    ///
+    /// Gives `visit` the split of each node, level by level, and appends the place at each position.
+    #[inline(always)]
+    pub fn fill_out(
+        &self,
+        tree: usize,
+        depth: usize,
+        places: &mut Vec<u32>,
+        mut visit: impl FnMut(Option<u32>),
+    ) {
+        let start = places.len();
+        places.resize(start + (1 << depth), self.roots[tree]);
+        let places = &mut places[start..];
+        for width in (0..depth).map(|level| 1 << level) {
+            for position in 0..width {
+                // A leaf above the bottom stands for both its sides.
+                let (place, node) = (places[position], self.node(places[position]));
+                [places[position], places[width + position]] =
+                    node.map_or([place; 2], |node| node.next);
+                visit(node.map(|_| place));
+            }
+        }
     }
 
     /// Finds the place of one row's leaf in each of some symmetric trees.

@@ -120,9 +120,9 @@ pub(super) fn choose_forms(plan: &Plan) -> (Vec<Form>, Vec<u32>) {
         plan.trees.iter().map(|tree| Form::of(forest, tree, &mut visitor)).collect();
     for (number, (tree, &form)) in plan.trees.iter().zip(&forms).enumerate() {
         match form {
-            Form::Top => {
-                _ = perfect::fill_out(plan, number, Form::TOP_DEPTH, |split| splits.extend(split))
-            }
+            Form::Top => plan
+                .walk
+                .fill_out(number, Form::TOP_DEPTH, &mut Vec::new(), |split| splits.extend(split)),
             _ => splits.extend(tree.splits.start as u32..tree.splits.end as u32),
         }
     }
@@ -149,17 +149,17 @@ impl Routes {
                 Form::Ordered => bundler.push(plan.forest(), tree, own, &mut fields),
                 Form::Perfect(_) | Form::Top => {
                     fields.push(0);
-                    places.extend(perfect::fill_out(
-                        plan,
+                    plan.walk.fill_out(
                         number,
                         n_positions.ilog2() as usize,
+                        &mut places,
                         |split| {
                             fields.push(split.map_or(0, |split| match form {
                                 Form::Top => take(1)[0],
                                 _ => own[split as usize - tree.splits.start],
                             }));
                         },
-                    ));
+                    );
                 }
             }
             let start = words.len() as u32;

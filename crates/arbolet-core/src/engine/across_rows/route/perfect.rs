@@ -3,34 +3,11 @@
 //! Bit `d` of a row's position is the outcome of the split that it meets at depth `d`. The bits
 //! before it say which split that is, so they choose among the sets of that level.
 
-use alloc::vec::Vec;
-
 use fearless_simd::prelude::*;
 
 use super::{Planes, RowSet, TestSets, field};
-use crate::engine::Plan;
 
 pub(super) const MAX_DEPTH: usize = 11;
-
-/// Gives `visit` the split of each node, level by level, and returns the place at each position.
-pub(super) fn fill_out(
-    plan: &Plan,
-    tree: usize,
-    depth: usize,
-    mut visit: impl FnMut(Option<u32>),
-) -> Vec<u32> {
-    let mut places = alloc::vec![plan.walk.roots[tree]; 1 << depth];
-    for width in (0..depth).map(|level| 1 << level) {
-        for position in 0..width {
-            // A leaf above the bottom stands for both its sides.
-            let (place, node) = (places[position], plan.walk.node(places[position]));
-            [places[position], places[width + position]] =
-                node.map_or([place; 2], |node| node.next);
-            visit(node.map(|_| place));
-        }
-    }
-    places
-}
 
 /// The tests of level `d` start at field `2^d` of `words`.
 ///
