@@ -108,7 +108,7 @@ impl Model {
         let request = self.forest().request(options)?;
         let (needed, found) = (self.forest().check_rows(&rows, &request)?, out.len());
         let out = out.get_mut(..needed).ok_or(InputError::OutputTooSmall { needed, found })?;
-        threads::predict(&self.plan, rows, &request, options.threads, out);
+        threads::predict(&self.plan, &rows, &request, options.threads, out);
         Ok(())
     }
 }

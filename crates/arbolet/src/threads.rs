@@ -25,7 +25,7 @@ thread_local! {
 #[inline(always)]
 pub(crate) fn predict<T: Float, O: Float>(
     plan: &Plan,
-    rows: Rows<'_, T>,
+    rows: &Rows<'_, T>,
     request: &Request<'_>,
     most_threads: usize,
     out: &mut [O],
@@ -40,7 +40,7 @@ pub(crate) fn predict<T: Float, O: Float>(
 #[inline(never)]
 fn predict_batch<T: Float, O: Float>(
     plan: &Plan,
-    rows: Rows<'_, T>,
+    rows: &Rows<'_, T>,
     request: &Request<'_>,
     most_threads: usize,
     out: &mut [O],
@@ -48,7 +48,7 @@ fn predict_batch<T: Float, O: Float>(
     share(plan, request, most_threads, out, |first, out, scratch| {
         let rows = rows.slice(first..first + out.len() / request.width());
         let engine = plan.engine(&rows, request);
-        plan.predict(engine, rows, &request.starting_at(first), out, scratch);
+        plan.predict(engine, &rows, &request.starting_at(first), out, scratch);
     });
 }
 

@@ -81,9 +81,12 @@ impl Buffer {
 /// Zeroes only as much of a stack buffer as is needed.
 #[inline(always)]
 pub(super) fn zeroed(stack: &mut [MaybeUninit<Line>]) -> &mut [Line] {
-    stack.fill(MaybeUninit::new(Line::default()));
-    // SAFETY: the line above has initialised every element.
-    unsafe { stack.assume_init_mut() }
+    // SAFETY: the write covers exactly the slice, and zeros are a line. Unlike `fill`, it uses the
+    // widest stores that the processor has.
+    unsafe {
+        stack.as_mut_ptr().write_bytes(0, stack.len());
+        stack.assume_init_mut()
+    }
 }
 
 /// Working memory for [`Plan::predict`](super::Plan::predict). Keep one per thread, and calls stop

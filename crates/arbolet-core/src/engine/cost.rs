@@ -179,14 +179,16 @@ impl<'a> Survey<'a> {
             reading_a_row: 0.8 * n_cells,
             narrow_block: 400.0 + self.units.narrow_route * per_block,
             block: 400.0 + self.units.route * per_block + 2.0 * n_splits * spilled(64.0 * n_tests),
-            row_in_block: per_row + self.units.rank * n_cells.max(n_tests / MAX_RUNGS as f32),
+            row_in_block: per_row
+                + 10.0 * forest.n_derived() as f32
+                + self.units.rank * n_cells.max(n_tests / MAX_RUNGS as f32),
         }
     }
 
     /// One row, with heads of this reach.
     fn one_row(&self, reach: Option<Reach>) -> f32 {
         let (forest, n_trees) = (self.plan.forest(), self.plan.trees.len());
-        let leaves = 150.0 + n_trees as f32 * self.leaf();
+        let leaves = 150.0 + 30.0 * forest.n_derived() as f32 + n_trees as f32 * self.leaf();
         let (n_steps, walked) = match reach {
             None if forest.is_symmetric() => return leaves + 1.5 * forest.n_splits() as f32,
             None => return leaves + self.walk(self.paths.after_splits[0]),

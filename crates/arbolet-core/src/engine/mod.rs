@@ -36,7 +36,7 @@ use inputs::Inputs;
 use walk::Walk;
 
 use crate::forest::{
-    Float, Forest, FormatError, Layout, Precision, Request, Rows, Tree, Values, ValuesMut,
+    AnyRows, Float, Forest, FormatError, Layout, Precision, Request, Rows, Tree, ValuesMut,
 };
 use crate::simd::Level;
 
@@ -149,7 +149,7 @@ impl Plan {
     pub fn predict<T: Float, O: Float>(
         &self,
         engine: Engine,
-        rows: Rows<'_, T>,
+        rows: &Rows<'_, T>,
         request: &Request<'_>,
         out: &mut [O],
         scratch: &mut Scratch,
@@ -160,13 +160,9 @@ impl Plan {
         }
         // Erased, so that the engines are compiled here and once, not in each caller.
         let out = O::erase_mut(out);
-        match T::erase(rows.values) {
-            Values::F32(values) => {
-                self.predict_f32(engine, &rows.retyped(values), request, out, scratch)
-            }
-            Values::F64(values) => {
-                self.predict_f64(engine, &rows.retyped(values), request, out, scratch)
-            }
+        match T::erase_rows(rows) {
+            AnyRows::F32(rows) => self.predict_f32(engine, rows, request, out, scratch),
+            AnyRows::F64(rows) => self.predict_f64(engine, rows, request, out, scratch),
         }
     }
 

@@ -6,7 +6,7 @@ use core::ops::{Add, AddAssign, Div, Mul, Neg, Sub};
 use zerocopy::little_endian::{F32, F64};
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout, Unaligned};
 
-use super::{exp, key};
+use super::{Rows, exp, key};
 
 /// A floating-point width.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -25,6 +25,15 @@ pub enum Values<'a> {
     F32(&'a [f32]),
     /// 64-bit values.
     F64(&'a [f64]),
+}
+
+/// Rows of either float type.
+#[derive(Clone, Copy, Debug)]
+pub enum AnyRows<'a> {
+    /// 32-bit values.
+    F32(&'a Rows<'a, f32>),
+    /// 64-bit values.
+    F64(&'a Rows<'a, f64>),
 }
 
 /// The mutable form of [`Values`].
@@ -86,6 +95,8 @@ pub trait Float:
     fn erase(values: &[Self]) -> Values<'_>;
     /// Erases the slice's type.
     fn erase_mut(values: &mut [Self]) -> ValuesMut<'_>;
+    /// Erases the rows' type.
+    fn erase_rows<'a>(rows: &'a Rows<'a, Self>) -> AnyRows<'a>;
 }
 
 macro_rules! impl_float {
@@ -128,6 +139,10 @@ macro_rules! impl_float {
             #[inline(always)]
             fn erase_mut(values: &mut [Self]) -> ValuesMut<'_> {
                 ValuesMut::$name(values)
+            }
+            #[inline(always)]
+            fn erase_rows<'a>(rows: &'a Rows<'a, Self>) -> AnyRows<'a> {
+                AnyRows::$name(rows)
             }
         }
     };

@@ -16,7 +16,7 @@ mod tree;
 mod walk;
 
 pub use error::{FormatError, InputError};
-pub use float::{Float, Precision, Values, ValuesMut};
+pub use float::{AnyRows, Float, Precision, Values, ValuesMut};
 pub use link::{LinkOp, LinkStep};
 pub use request::{Absent, Options, Output, Request};
 pub(crate) use rows::Layout;

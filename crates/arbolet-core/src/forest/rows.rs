@@ -156,13 +156,6 @@ impl<'a, T: Float> Rows<'a, T> {
         Row { values, layout, precision, marker, absent: absent.value() }
     }
 
-    /// The same rows over `values`, which must be these values under their own type.
-    #[cfg(feature = "alloc")]
-    #[inline(always)]
-    pub(crate) fn retyped<U>(self, values: &'a [U]) -> Rows<'a, U> {
-        Rows { values, layout: self.layout, n_rows: self.n_rows, n_columns: self.n_columns }
-    }
-
     #[inline]
     fn without_surplus(self) -> Result<Self, InputError> {
         let (n_rows, n_columns, found) = (self.n_rows, self.n_columns, self.values.len());

@@ -160,7 +160,7 @@ impl<'a> Table<'a> {
                 let rows = Rows::strided(&block, n_rows, n_features, 1, stride);
                 let rows = rows.expect("the block has room for its rows");
                 let engine = plan.engine(&rows, &request);
-                plan.predict(engine, rows, &request.starting_at(first), out, scratch);
+                plan.predict(engine, &rows, &request.starting_at(first), out, scratch);
             }
         });
         let faults = faults.into_inner().expect("no holder panics");

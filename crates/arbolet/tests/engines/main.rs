@@ -51,7 +51,7 @@ fn check_engines<T: Float>(
         let request = plan.forest().request(options).unwrap();
         for engine in Engine::ALL {
             let mut out = vec![-1.0; expected.len()];
-            plan.predict(engine, rows, &request, &mut out, scratch);
+            plan.predict(engine, &rows, &request, &mut out, scratch);
             assert_same(
                 &out,
                 &expected,

@@ -115,11 +115,17 @@ impl Band<'_> {
                 );
                 let same_from =
                     S::u8s::splat(simd, (number + 1 - (1 << (number + 1usize).ilog2())) as u8);
+                let sets = match KIND {
+                    SPLITS_WITH_SETS => {
+                        &self.failed_sets[number * VECTORS * lanes / 8..][..VECTORS * lanes / 8]
+                    }
+                    _ => &[],
+                };
                 for vector in 0..VECTORS {
                     let mut fails = ranks[vector].simd_gt(field(vector, 1));
                     if const { KIND == SPLITS_WITH_SETS } {
-                        let (mut bits, start) = ([0; 8], (number * VECTORS + vector) * lanes / 8);
-                        bits[..lanes / 8].copy_from_slice(&self.failed_sets[start..][..lanes / 8]);
+                        let mut bits = [0; 8];
+                        bits[..lanes / 8].copy_from_slice(&sets[vector * lanes / 8..][..lanes / 8]);
                         fails |= S::mask8s::from_bitmask(simd, u64::from_le_bytes(bits));
                     }
                     at[vector] = if const { KIND == SYMMETRIC } {
