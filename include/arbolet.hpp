@@ -267,11 +267,11 @@ private:
     using raw_options = const arbolet_predict_options *;
 
     static constexpr auto calls(float *) {
-        return std::pair(arbolet_predict_f32, arbolet_predict_rows_f32);
+        return std::pair(&arbolet_predict_f32, &arbolet_predict_rows_f32);
     }
 
     static constexpr auto calls(double *) {
-        return std::pair(arbolet_predict_f64, arbolet_predict_rows_f64);
+        return std::pair(&arbolet_predict_f64, &arbolet_predict_rows_f64);
     }
 
     template <class T>
