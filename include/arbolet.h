@@ -261,7 +261,27 @@ typedef int32_t arbolet_type;
 #if defined(ARBOLET_HOSTED)
 // A model that is ready to predict.
 typedef struct arbolet_model arbolet_model;
+#endif
 
+// A model that is used in place from `.arb` bytes. It needs no heap, so firmware has it too.
+//
+// Unlike other objects, it keeps pointers: the bytes, the work array and the struct itself must
+// stay where they are, and be changed by no one else, for as long as you use it. One thread or
+// interrupt uses it at a time. It holds nothing that has to be freed.
+typedef struct arbolet_forest {
+  // The number of values in a row.
+  size_t n_features;
+  // The number of raw scores of a row.
+  size_t n_margins;
+  // The number of final outputs of a row.
+  size_t n_outputs;
+  // Whether `arbolet_forest_compact_margins_f32` or its twin takes the model.
+  bool is_compact;
+  // Not for you to use.
+  size_t opaque[64];
+} arbolet_forest;
+
+#if defined(ARBOLET_HOSTED)
 // A model's shape, defaults and origin. The model owns it, and later releases may lengthen it.
 typedef struct arbolet_model_info {
   // The number of features that the model was trained on.
@@ -469,6 +489,50 @@ extern "C" {
 
 // The library's version, such as "0.1.0".
 const char *arbolet_version(void);
+
+// Checks the `len` bytes of an `.arb` file, which may lie in flash at any alignment and have
+// padding after them, and opens them for predicting.
+//
+// `work` has a value for each feature and two for each margin. After a failure `forest` and `work`
+// are as they were, so a refused update leaves the old model in use.
+arbolet_status arbolet_forest_open(struct arbolet_forest *forest,
+                                   const void *bytes,
+                                   size_t len,
+                                   uint64_t *work,
+                                   size_t work_len);
+
+// Writes one row's results to the start of `out`, for any model. NaN is a missing value.
+//
+// `output` is `ARBOLET_OUTPUT_FINAL`, `ARBOLET_OUTPUT_MARGINS` or `ARBOLET_OUTPUT_CLASSES`.
+arbolet_status arbolet_forest_predict_f32(struct arbolet_forest *forest,
+                                          const float *row,
+                                          size_t n_cols,
+                                          int32_t output,
+                                          float *out,
+                                          size_t out_len);
+
+// `arbolet_forest_predict_f32` with doubles.
+arbolet_status arbolet_forest_predict_f64(struct arbolet_forest *forest,
+                                          const double *row,
+                                          size_t n_cols,
+                                          int32_t output,
+                                          double *out,
+                                          size_t out_len);
+
+// Writes one row's margins to the start of `out`, for a model that `is_compact` and that adds in
+// floats or only counts votes. A program that calls only this links no other code to predict.
+arbolet_status arbolet_forest_compact_margins_f32(struct arbolet_forest *forest,
+                                                  const float *row,
+                                                  size_t n_cols,
+                                                  float *out,
+                                                  size_t out_len);
+
+// The same for a compact model that adds in doubles.
+arbolet_status arbolet_forest_compact_margins_f64(struct arbolet_forest *forest,
+                                                  const float *row,
+                                                  size_t n_cols,
+                                                  double *out,
+                                                  size_t out_len);
 
 #if defined(ARBOLET_HOSTED)
 // One line on the place and the cause of this thread's latest failure, or "". It is valid until

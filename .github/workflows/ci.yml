@@ -21,6 +21,7 @@ jobs:
       - uses: mamba-org/setup-micromamba@v2
       # With rustup's own targets, the cross builds need no standard library from source.
       - run: rustup target add aarch64-unknown-linux-gnu wasm32-unknown-unknown x86_64-pc-windows-gnu
+      - run: rustup target add thumbv6m-none-eabi thumbv7em-none-eabihf riscv32imac-unknown-none-elf
       - run: .ci/run
 
   others:
@@ -52,6 +53,9 @@ jobs:
           - { os: ubuntu-24.04, target: x86_64-linux-android }
           - { os: ubuntu-24.04, target: aarch64-linux-android }
           - { os: macos-15, target: aarch64-apple-ios }
+          - { os: ubuntu-24.04, target: thumbv6m-none-eabi }
+          - { os: ubuntu-24.04, target: thumbv7em-none-eabihf }
+          - { os: ubuntu-24.04, target: riscv32imac-unknown-none-elf }
     runs-on: ${{ matrix.os }}
     steps:
       - uses: actions/checkout@v4

@@ -5,6 +5,7 @@ mod checks;
 mod dist;
 mod docs;
 mod dotnet;
+mod firmware;
 mod lint;
 mod suites;
 mod target;
@@ -31,6 +32,8 @@ enum Task {
     },
     /// Checks the format and the lints of every language
     Lint,
+    /// Measures flash, stack and instructions on microcontrollers, beside emlearn
+    Firmware,
     /// Times a model from C, C++ and C#
     Bench {
         /// A model's file
@@ -43,6 +46,7 @@ fn main() -> Result<()> {
         Task::Dist(options) => dist::run(&shell()?, &options),
         Task::Bench { model } => bench::run(&shell()?, &model),
         Task::Test { suites } => Checks::run_all(|checks| suites::run(checks, &suites)),
+        Task::Firmware => firmware::measure::run(&shell()?),
         Task::Lint => Checks::run_all(lint::run),
     }
 }

@@ -4,6 +4,7 @@ mod bench;
 mod completions;
 mod convert;
 mod data;
+mod export;
 mod inspect;
 mod number;
 mod output;
@@ -23,6 +24,8 @@ enum Command {
     Predict(predict::Predict),
     Convert(convert::Convert),
     Inspect(inspect::Inspect),
+    Export(export::Export),
+    Compile(export::Compile),
     Bench(bench::Bench),
     Completions(completions::Completions),
 }
@@ -38,6 +41,8 @@ fn main() -> ExitCode {
         Command::Predict(command) => command.run(),
         Command::Convert(command) => command.run(),
         Command::Inspect(command) => command.run(),
+        Command::Export(command) => command.run(),
+        Command::Compile(command) => command.run(),
         Command::Bench(command) => command.run(),
         Command::Completions(command) => command.run(),
     };

@@ -4,6 +4,7 @@
 //! conventions. They are the safety contract of every `unsafe` function in this crate.
 
 #![cfg_attr(not(feature = "std"), no_std)]
+#![cfg_attr(not(feature = "std"), allow(dead_code, reason = "the header is the same everywhere"))]
 #![allow(non_camel_case_types, reason = "types have their C names")]
 #![allow(
     clippy::missing_safety_doc,
@@ -12,6 +13,7 @@
 )]
 
 mod argument;
+mod forest;
 #[cfg(feature = "std")]
 mod hosted;
 mod options;
@@ -37,4 +39,11 @@ fn level() -> Level {
     return arbolet::InstructionSet::active().level();
     #[cfg(not(feature = "std"))]
     Level::baseline()
+}
+
+/// Firmware must have this, but nothing calls it: the `firmware` suite checks the linked symbols.
+#[cfg(not(feature = "std"))]
+#[panic_handler]
+fn panic(_: &core::panic::PanicInfo<'_>) -> ! {
+    loop {}
 }

@@ -26,6 +26,19 @@ impl Enum for arbolet_output {
         &[Self::Final, Self::Margins, Self::Leaves, Self::TreeValues, Self::Classes];
 }
 
+impl arbolet_output {
+    #[inline(always)]
+    pub(crate) fn read(output: i32) -> Result<Output> {
+        Ok(match Self::from_c(output, "output")? {
+            Self::Final => Output::Final,
+            Self::Margins => Output::Margins,
+            Self::Leaves => Output::Leaves,
+            Self::TreeValues => Output::TreeValues,
+            Self::Classes => Output::Classes,
+        })
+    }
+}
+
 /// What a sparse row means by having no entry for a column.
 #[repr(i32)]
 #[derive(Clone, Copy)]
@@ -78,13 +91,7 @@ impl arbolet_predict_options {
         let base_margin =
             unsafe { slice(options.base_margin, options.base_margin_len, "base_margin") }?;
         Ok(Options {
-            output: match arbolet_output::from_c(options.output, "output")? {
-                arbolet_output::Final => Output::Final,
-                arbolet_output::Margins => Output::Margins,
-                arbolet_output::Leaves => Output::Leaves,
-                arbolet_output::TreeValues => Output::TreeValues,
-                arbolet_output::Classes => Output::Classes,
-            },
+            output: arbolet_output::read(options.output)?,
             iterations: match (options.iteration_begin, options.iteration_end) {
                 (0, 0) => None,
                 (begin, 0) => Some(begin..forest.default_iterations()),

@@ -95,8 +95,12 @@ impl arbolet_status {
 
     pub(crate) fn of_input(error: InputError) -> Self {
         match error {
-            InputError::OutputTooSmall { .. } => Self::BufferTooSmall,
+            InputError::OutputTooSmall { .. } | InputError::WorkTooSmall { .. } => {
+                Self::BufferTooSmall
+            }
             InputError::Overflow => Self::Overflow,
+            InputError::SumPrecision => Self::WrongType,
+            InputError::NotCompact => Self::UnsupportedModel,
             InputError::Width { .. } | InputError::Shape { .. } | InputError::BaseMargin { .. } => {
                 Self::ShapeMismatch
             }

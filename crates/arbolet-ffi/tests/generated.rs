@@ -34,6 +34,8 @@ fn csharp_imports() {
     let sources = glob::glob("src/**/*.rs").unwrap().map(Result::unwrap);
     let scratch = concat!(env!("CARGO_TARGET_TMPDIR"), "/Native.g.cs");
     sources
+        // C# has a heap, and so no use for the firmware's calls.
+        .filter(|path| !path.ends_with("forest.rs"))
         .fold(csbindgen::Builder::new(), csbindgen::Builder::input_extern_file)
         .always_included_types(config.export.include)
         .csharp_namespace("Arbolet")

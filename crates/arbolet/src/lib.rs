@@ -7,6 +7,7 @@ mod columns;
 pub mod data;
 pub mod ensemble;
 mod error;
+pub mod export;
 mod file;
 mod import;
 mod metadata;

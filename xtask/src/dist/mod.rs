@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use xshell::{Shell, cmd};
 
-use crate::target;
+use crate::{firmware, target};
 pub use nuget::pack as nuget;
 use platform::{Platform, System};
 pub use unity::pack as unity;
@@ -56,16 +56,11 @@ pub fn build(sh: &Shell) -> Result<PathBuf> {
 
 fn build_for(sh: &Shell, triple: Option<&str>) -> Result<PathBuf> {
     let system = System::of(triple.unwrap_or(&target::host(sh)?))?;
-    let cargo = match triple {
-        Some(triple) => target::cargo(sh, "build", triple)?,
-        None => cmd!(sh, "cargo build"),
+    let built = match triple {
+        Some(triple) if system.is_bare() => firmware::build_library(sh, triple)?,
+        _ => compile(sh, system, triple)?,
     };
-    // Cargo would otherwise put the profile's own files into `target/dist`.
-    let build = target::directory().join("build");
-    let cargo = cargo.args(["--profile=dist", "--package=arbolet-ffi", "--target-dir"]).arg(&build);
-    cargo.args(system.program.map(|_| "--package=arbolet-cli")).run()?;
-
-    let (built, dist) = (build.join(triple.unwrap_or("")).join("dist"), folder(triple));
+    let dist = folder(triple);
     sh.remove_path(&dist)?;
     let files = [system.program, system.shared, system.import, Some(system.archive)];
     for file in files.into_iter().flatten().map(Path::new) {
@@ -80,6 +75,19 @@ fn build_for(sh: &Shell, triple: Option<&str>) -> Result<PathBuf> {
     sh.copy_file("LICENSE", &dist)?;
     describe(sh, system, &dist)?;
     Ok(dist)
+}
+
+/// Builds for a system with `std`, and returns cargo's folder.
+fn compile(sh: &Shell, system: &System, triple: Option<&str>) -> Result<PathBuf> {
+    let cargo = match triple {
+        Some(triple) => target::cargo(sh, "build", triple)?,
+        None => cmd!(sh, "cargo build"),
+    };
+    // Cargo would otherwise put the profile's own files into `target/dist`.
+    let build = target::directory().join("build");
+    let cargo = cargo.args(["--profile=dist", "--package=arbolet-ffi", "--target-dir"]).arg(&build);
+    cargo.args(system.program.map(|_| "--package=arbolet-cli")).run()?;
+    Ok(build.join(triple.unwrap_or("")).join("dist"))
 }
 
 /// Writes the CMake package and the pkg-config file.

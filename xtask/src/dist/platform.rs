@@ -26,6 +26,7 @@ const IOS: System = System {
     archive: "lib/libarbolet.a",
     libraries: &[],
 };
+const BARE: System = System { key: "-none", ..IOS };
 const MACOS: System = System {
     key: "-darwin",
     program: Some("bin/arbolet"),
@@ -61,8 +62,13 @@ const MSVC: System = System {
 };
 
 impl System {
+    /// Whether this is a microcontroller.
+    pub fn is_bare(&self) -> bool {
+        self.key == BARE.key
+    }
+
     pub fn of(triple: &str) -> Result<&'static Self> {
-        let mut all = [&IOS, &MACOS, &ANDROID, &LINUX, &MINGW, &MSVC].into_iter();
+        let mut all = [&IOS, &MACOS, &ANDROID, &LINUX, &MINGW, &MSVC, &BARE].into_iter();
         all.find(|system| triple.contains(system.key))
             .with_context(|| format!("dist has no layout for {triple}"))
     }

@@ -3,6 +3,7 @@
 pub mod c;
 mod cross;
 pub mod csharp;
+mod firmware;
 mod rust;
 
 use crate::checks::Checks;
@@ -18,6 +19,7 @@ const SUITES: &[Suite] = &[
     Suite { name: "rust", by_default: true, run: rust::run },
     Suite { name: "c", by_default: true, run: c::run },
     Suite { name: "csharp", by_default: true, run: csharp::run },
+    Suite { name: "firmware", by_default: true, run: firmware::run },
     Suite { name: "cross", by_default: true, run: cross::run },
     Suite { name: "wine", by_default: false, run: cross::run_wine },
 ];

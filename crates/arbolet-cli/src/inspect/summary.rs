@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::io::{self, Write};
 
-use arbolet::forest::{Forest, Test, Tree};
+use arbolet::forest::{Forest, Predictor, Test, Tree};
 use arbolet::{Absent, Categories, Label, Model, Precision, UnplacedCategories, Unseen};
 use serde::Serialize;
 
@@ -24,12 +24,22 @@ pub struct Summary<'a> {
     threshold_precision: &'static str,
     sum_precision: &'static str,
     arb_bytes: usize,
+    firmware: Firmware,
     defaults: Defaults,
     trees: Trees,
     features_have_names: bool,
     features: Vec<Feature<'a>>,
     derived_features: usize,
     unplaced_categories: &'a [UnplacedCategories],
+}
+
+#[derive(Serialize)]
+struct Firmware {
+    flash_bytes: usize,
+    flash_bytes_for_f32_rows: Option<usize>,
+    compact: bool,
+    compact_for_f32_rows: bool,
+    work_len: usize,
 }
 
 #[derive(Serialize)]
@@ -81,6 +91,7 @@ impl<'a> Summary<'a> {
             threshold_precision: precision(forest.threshold_precision()),
             sum_precision: precision(forest.sum_precision()),
             arb_bytes: forest.as_bytes().len(),
+            firmware: Firmware::of(model),
             defaults: Defaults {
                 iterations: forest.default_iterations(),
                 absent: if forest.default_absent() == Absent::Zero { "zero" } else { "missing" },
@@ -164,7 +175,31 @@ impl<'a> Summary<'a> {
         }
         let (thresholds, sums) = (self.threshold_precision, self.sum_precision);
         line("precision", format!("{thresholds} thresholds, {sums} sums"))?;
-        line("size", format!("{} as .arb", indicatif::HumanBytes(self.arb_bytes as u64)))
+        line("size", format!("{} as .arb", indicatif::HumanBytes(self.arb_bytes as u64)))?;
+        line("flash", self.firmware.describe())
+    }
+}
+
+impl Firmware {
+    fn of(model: &Model) -> Self {
+        let narrow = model.for_f32_rows().ok();
+        Self {
+            flash_bytes: model.stripped().len(),
+            flash_bytes_for_f32_rows: narrow.as_ref().map(|narrow| narrow.stripped().len()),
+            compact: model.forest().is_compact(),
+            compact_for_f32_rows: narrow.is_some_and(|narrow| narrow.forest().is_compact()),
+            work_len: Predictor::work_len(model.forest()),
+        }
+    }
+
+    fn describe(&self) -> String {
+        let form =
+            |size, compact| format!("{size} bytes{}", if compact { ", compact" } else { "" });
+        let smaller = self.flash_bytes_for_f32_rows.filter(|&size| size < self.flash_bytes);
+        let smaller = smaller
+            .map(|size| format!("; with --f32-rows {}", form(size, self.compact_for_f32_rows)));
+        let (whole, work_len) = (form(self.flash_bytes, self.compact), self.work_len);
+        format!("{whole}{}; work array of {work_len}", smaller.unwrap_or_default())
     }
 }
 

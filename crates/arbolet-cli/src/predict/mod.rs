@@ -10,6 +10,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use arbolet::data::{Batch, ReadOptions};
+use arbolet::export::Library;
 use arbolet::{Model, Options, Output, Precision};
 use npyz::{AutoSerialize, WriteOptions, WriterBuilder};
 
@@ -23,17 +24,25 @@ const BATCH_RESULTS: usize = 1 << 20;
 
 /// Predicts each row of a CSV, LIBSVM or .npy file, and prints a line for it.
 #[derive(clap::Args)]
-#[command(after_help = "\
+#[command(
+    allow_missing_positional = true,
+    after_help = "\
 Examples:
   arbolet predict model.json data.csv
   arbolet predict model.json data.csv --keep id --header --output scores.csv
   arbolet predict model.txt data.libsvm.gz --margin --iterations 100
-  cat data.csv | arbolet predict model.arb - --class")]
+  cat data.csv | arbolet predict model.arb - --class"
+)]
 pub struct Predict {
     /// The model's file
-    model: PathBuf,
+    #[arg(required_unless_present = "library")]
+    model: Option<PathBuf>,
     /// The data's file, or - for standard input
     data: PathBuf,
+    /// Run this library from `arbolet compile`, in place of a model
+    #[arg(long, value_name = "OUT.so")]
+    #[arg(conflicts_with_all = ["model", "iterations", "base_margin", "leaves", "tree_values"])]
+    library: Option<PathBuf>,
     /// Write to this file, whole or not at all; an array if its name ends in .npy
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -104,14 +113,21 @@ impl Predict {
             let cause = "an .npy file holds only numbers, so --header and --keep need CSV\n";
             clap::Error::raw(clap::error::ErrorKind::ArgumentConflict, cause).exit();
         }
+        let source = self.model.as_ref().or(self.library.as_ref()).context("no model is named")?;
         if let Some(path) = &self.output {
-            output::protect(&self.model, path)?;
+            output::protect(source, path)?;
             output::protect(&self.data, path)?;
         }
 
         self.output.take_if(|path| !is_array && output::is_standard(path));
 
-        let model = Model::load(&self.model)?;
+        // SAFETY: the user has asked, by name, for this code to run.
+        let library =
+            self.library.as_ref().map(|path| unsafe { Library::load(path) }).transpose()?;
+        let model = match &library {
+            Some(library) => library.description(),
+            None => &Model::load(source)?,
+        };
         // Each of the reader's threads predicts its own batches.
         let options = Options {
             output: self.kind.output(),
@@ -119,8 +135,8 @@ impl Predict {
             threads: 1,
             ..self.reading.options()
         };
-        let table = Table::new(&model, &options, self.keep.len())
-            .with_context(|| self.model.display().to_string())?;
+        let table = Table::new(model, &options, self.keep.len())
+            .with_context(|| source.display().to_string())?;
         let defaults = self.reading.read_options();
         let read_options = ReadOptions {
             keep: self.keep.clone(),
@@ -128,8 +144,8 @@ impl Predict {
             batch_rows: defaults.batch_rows.min(BATCH_RESULTS / table.width.max(1)),
             ..defaults
         };
-        let data = Data::open(&self.data, &model, &read_options)?;
-        let job = Job { command: &self, model: &model, options, table };
+        let data = Data::open(&self.data, model, &read_options)?;
+        let job = Job { command: &self, model, library: library.as_ref(), options, table };
 
         let Some(path) = &self.output else { return output::print(|out| job.write_csv(data, out)) };
         let write = |file: &mut File| match job.table.precision {
@@ -144,6 +160,7 @@ impl Predict {
 struct Job<'a> {
     command: &'a Predict,
     model: &'a Model,
+    library: Option<&'a Library>,
     options: Options<'static>,
     table: Table,
 }
@@ -186,7 +203,11 @@ impl Job<'_> {
         let mut progress = Progress::new(data.reader.n_rows(), data.file, !prints_to_terminal);
         let predict = |batch: &Batch| {
             let options = Options { base_margin: batch.base_margin(), ..self.options.clone() };
-            Ok((batch.len(), format(batch, self.model.predict(batch.rows()?, &options)?)))
+            let results = match self.library {
+                Some(library) => library.predict(batch.rows()?, &options)?,
+                None => self.model.predict(batch.rows()?, &options)?,
+            };
+            Ok((batch.len(), format(batch, results)))
         };
         data.reader.for_each_batch(self.command.threads, predict, |(n_rows, formatted)| {
             progress.add(n_rows);

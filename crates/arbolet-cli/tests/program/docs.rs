@@ -1,4 +1,5 @@
 //! Runs the manual's `console` blocks: each `$` line must print the lines below it.
+//! A page's first C example is there as `main.c`.
 
 use std::path::Path;
 use std::process::Command;
@@ -8,6 +9,9 @@ use crate::{Folder, PROGRAM};
 fn check(page: &str) {
     let folder = Folder::new();
     folder.copy_in("../../examples", "examples");
+    if let Some(program) = page.split("```c\n").nth(1).and_then(|rest| rest.split("```").next()) {
+        folder.write("main.c", program);
+    }
     let bin = Path::new(PROGRAM).parent().unwrap().display();
     let blocks = page.split("```console").skip(1).filter_map(|rest| rest.split("```").next());
     let examples: Vec<_> =
@@ -30,4 +34,14 @@ fn the_command_line_page_is_true() {
 #[test]
 fn the_data_files_page_is_true() {
     check(include_str!("../../../../docs/data-files.md"));
+}
+
+#[test]
+fn the_compiled_models_page_is_true() {
+    check(include_str!("../../../../docs/compiled-models.md"));
+}
+
+#[test]
+fn the_firmware_page_is_true() {
+    check(include_str!("../../../../docs/firmware.md"));
 }

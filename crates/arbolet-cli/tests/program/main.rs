@@ -3,6 +3,8 @@
 mod convert;
 #[cfg(unix)]
 mod docs;
+#[cfg(unix)]
+mod export;
 mod inspect;
 mod predict;
 

@@ -48,6 +48,12 @@ pub enum InputError {
     BaseMargin { expected: usize, found: usize },
     #[error("the output has room for {found} values, but {needed} are needed")]
     OutputTooSmall { needed: usize, found: usize },
+    #[error("the work array has {found} values, but {needed} are needed")]
+    WorkTooSmall { needed: usize, found: usize },
+    #[error("a predictor gives margins, final outputs and classes, and no results for each tree")]
+    NotASum,
+    #[error("the model is not compact")]
+    NotCompact,
     #[error("the output's type is not the one in which the model adds its leaves")]
     SumPrecision,
     #[error(

@@ -53,7 +53,7 @@ impl<'a> Forest<'a> {
     }
 
     #[inline(always)]
-    fn finish_margins<S: Float, const N: usize>(
+    pub(super) fn finish_margins<S: Float, const N: usize>(
         &self,
         request: &Request<'_>,
         first_row: usize,

@@ -100,8 +100,9 @@ impl From<&LinkStep> for LinkRecord {
 }
 
 impl LinkRecord {
+    /// The step, unless its operation is unknown.
     #[inline(always)]
-    pub(super) fn decode(&self) -> Option<LinkStep> {
+    pub fn decode(&self) -> Option<LinkStep> {
         let parameter = self.parameter.get();
         let op = match self.op.get() {
             1 => LinkOp::Scale(parameter),

@@ -1,5 +1,6 @@
 //! A checked view of `.arb` bytes, and the plain walk that defines what they predict.
 
+mod compact;
 mod derived;
 mod error;
 mod exp;
@@ -9,16 +10,20 @@ pub mod key;
 pub mod layout;
 mod link;
 mod open;
+mod predictor;
 pub mod projection;
 mod request;
 mod rows;
 mod tree;
+mod votes;
 mod walk;
 
 pub use error::{FormatError, InputError};
 pub use float::{AnyRows, Float, Precision, Values, ValuesMut};
 pub use link::{LinkOp, LinkStep};
+pub use predictor::Predictor;
 pub use request::{Absent, Options, Output, Request};
+#[cfg(feature = "alloc")]
 pub(crate) use rows::Layout;
 pub use rows::{Row, Rows};
 pub use tree::{CategorySet, Split, Test, Tree, Trees};

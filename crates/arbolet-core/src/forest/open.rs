@@ -3,32 +3,46 @@
 use zerocopy::{FromBytes, Immutable, KnownLayout};
 
 use super::layout::{self, Flags, Header, Indices, Section, SectionHeader, Sections, Splits, run};
-use super::{Forest, FormatError, Precision, Test, Tree, key, link};
+use super::{Forest, FormatError, Precision, Split, Test, Tree, key, link};
 
 impl<'a> Forest<'a> {
     /// Checks `bytes` and views them as a forest. Padding after the file's end is ignored.
     pub fn open(bytes: &'a [u8]) -> Result<Self, FormatError> {
+        Self::open_with(bytes, |forest| *forest)
+    }
+
+    /// The same, but lends the forest to `take`. Firmware saves 200 bytes of stack for each move.
+    #[inline(always)]
+    pub fn open_with<R>(bytes: &'a [u8], take: impl FnOnce(&Self) -> R) -> Result<R, FormatError> {
         let (header, bytes) = read_header(bytes)?;
-        let sections = read_sections(header, bytes)?;
-        let n_margins = header.n_margins.get() as usize;
-        let widths = |steps| link::Widths::of(steps, n_margins).ok_or(FormatError::Invalid("link"));
+        let (sections, link) = (Sections::default(), link::Widths { most: 0, result: 0 });
         let mut forest = Self {
             bytes,
             header,
             sections,
             n_iterations: 0,
             n_default_trees: 0,
-            link: widths(sections.link)?,
-            class_link: widths(sections.class_link)?,
+            link,
+            class_link: link,
         };
-        forest.n_iterations = forest.trees().filter(|tree| tree.ends_iteration).count();
-        forest.n_default_trees = forest.first_tree_of(forest.default_iterations());
-        forest.check_counts()?;
-        forest.check_category_sets()?;
-        forest.check_derived()?;
-        let n_leaves = forest.check_trees()?;
-        forest.check_leaves(n_leaves)?;
-        Ok(forest)
+        read_sections(header, bytes, &mut forest.sections)?;
+        forest.check()?;
+        Ok(take(&forest))
+    }
+
+    fn check(&mut self) -> Result<(), FormatError> {
+        let n_margins = self.n_margins();
+        let links = [self.sections.link, self.sections.class_link];
+        for (widths, steps) in [&mut self.link, &mut self.class_link].into_iter().zip(links) {
+            *widths = link::Widths::of(steps, n_margins).ok_or(FormatError::Invalid("link"))?;
+        }
+        self.n_iterations = self.trees().filter(|tree| tree.ends_iteration).count();
+        self.n_default_trees = self.first_tree_of(self.default_iterations());
+        self.check_counts()?;
+        self.check_category_sets()?;
+        self.check_derived()?;
+        let n_leaves = self.check_trees()?;
+        self.check_leaves(n_leaves)
     }
 
     fn check_counts(&self) -> Result<(), FormatError> {
@@ -71,11 +85,11 @@ impl<'a> Forest<'a> {
     }
 
     fn check_splits(&self, tree: &Tree) -> Result<(), FormatError> {
-        let split = |index| self.split(index).ok_or(FormatError::Invalid("number of splits"));
+        let split = |index| self.checked_split(index);
         // Backwards, so that the hops below cross only what is known to nest, and each split is
         // hopped over once.
         for index in tree.splits.clone().rev() {
-            let super::Split { feature, test, n_yes, .. } = split(index)?;
+            let Split { feature, test, n_yes, .. } = split(index)?;
             require(feature < self.n_features() + self.n_derived(), "split feature")?;
             let test_is_valid = match test {
                 Test::AtMost(key) | Test::NonzeroAtMost(key) => {
@@ -95,6 +109,11 @@ impl<'a> Forest<'a> {
             require(next == end, "tree shape")?;
         }
         Ok(())
+    }
+
+    #[cfg_attr(not(feature = "alloc"), inline(never))]
+    pub(super) fn checked_split(&self, index: usize) -> Result<Split, FormatError> {
+        self.split(index).ok_or(FormatError::Invalid("number of splits"))
     }
 
     fn check_leaves(&self, n_leaves: usize) -> Result<(), FormatError> {
@@ -162,7 +181,12 @@ fn read_header(bytes: &[u8]) -> Result<(&Header, &[u8]), FormatError> {
     Ok((header, file))
 }
 
-fn read_sections<'a>(header: &Header, file: &'a [u8]) -> Result<Sections<'a>, FormatError> {
+#[inline(never)]
+fn read_sections<'a>(
+    header: &Header,
+    file: &'a [u8],
+    sections: &mut Sections<'a>,
+) -> Result<(), FormatError> {
     let wide = header.flags.get() & Flags::WIDE_INDICES != 0;
     let f64_thresholds = header.flags.get() & Flags::F64_THRESHOLDS != 0;
     let indices = |bytes| match wide {
@@ -176,7 +200,6 @@ fn read_sections<'a>(header: &Header, file: &'a [u8]) -> Result<Sections<'a>, Fo
         (true, true) => records(bytes).map(Splits::WideF64),
     };
 
-    let mut sections = Sections::default();
     let mut rest = file.get(size_of::<Header>()..).ok_or(BAD_LENGTH)?;
     while !rest.is_empty() {
         let (section, after) = SectionHeader::ref_from_prefix(rest).map_err(|_| BAD_LENGTH)?;
@@ -206,7 +229,7 @@ fn read_sections<'a>(header: &Header, file: &'a [u8]) -> Result<Sections<'a>, Fo
             _ => return Err(FormatError::TooNew),
         }
     }
-    Ok(sections)
+    Ok(())
 }
 
 const BAD_LENGTH: FormatError = FormatError::Invalid("section length");

@@ -30,12 +30,14 @@ impl Forest<'_> {
         for index in 0..rows.len() {
             let start = index * request.width;
             let results = out.get_mut(start..start + request.working_width).unwrap_or_default();
-            self.predict_row(&rows.row(index, &request), index, &request, results);
+            self.walk_row(&rows.row(index, &request), index, &request, results);
+            self.end_row(&request, index, results);
         }
         Ok(out.get_mut(..n_results).unwrap_or_default())
     }
 
-    fn predict_row<T: Float, S: Float>(
+    /// Takes one row through the trees, up to [`Self::end_row`].
+    pub(super) fn walk_row<T: Float, S: Float>(
         &self,
         row: &Row<'_, T>,
         index: usize,
@@ -48,7 +50,6 @@ impl Forest<'_> {
         {
             self.record(request, number, tree.margin, self.find_leaf(&tree, row), row, results);
         }
-        self.end_row(request, index, results);
     }
 
     /// Prepares one row's results for [`Self::record`].

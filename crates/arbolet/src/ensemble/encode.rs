@@ -8,12 +8,12 @@ use arbolet_core::forest::layout::{
     LookupRecord, ProjectionRecord, Section, SectionHeader, SplitFlags, TermRecord,
 };
 use foldhash::HashMap;
+use zerocopy::IntoBytes;
 use zerocopy::little_endian::U32;
-use zerocopy::{FromBytes, IntoBytes};
 
 use super::flatten::Flat;
 use super::{Ensemble, InterceptOrder, Leaf, LeafValue, LinkStep, Test};
-use crate::{Absent, Error, Float, Model, Precision, Result};
+use crate::{Absent, Error, Float, Precision, Result};
 
 impl Ensemble {
     /// Checks the trees and writes the model in its stored form.
@@ -305,30 +305,12 @@ impl Writer<'_> {
 }
 
 /// Fills in a file's length and checksum.
-fn seal(mut file: Vec<u8>) -> Vec<u8> {
+pub(crate) fn seal(mut file: Vec<u8>) -> Vec<u8> {
     let length = file.len() as u32;
     file[offset_of!(Header, length)..][..4].copy_from_slice(&length.to_le_bytes());
     let checksum = layout::checksum(&file);
     file[offset_of!(Header, checksum)..][..4].copy_from_slice(&checksum.to_le_bytes());
     file
-}
-
-impl Model {
-    /// The model's `.arb` bytes without names, labels and leaf numbers, for firmware.
-    ///
-    /// They give the same outputs, margins and classes.
-    pub fn stripped(&self) -> Vec<u8> {
-        let (header, mut rest) = self.forest().as_bytes().split_at(size_of::<Header>());
-        let mut file = header.to_vec();
-        while let Ok((section, _)) = SectionHeader::ref_from_prefix(rest) {
-            let whole;
-            (whole, rest) = rest.split_at(size_of_val(section) + section.length.get() as usize);
-            if section.kind.get() & Section::OPTIONAL == 0 {
-                file.extend_from_slice(whole);
-            }
-        }
-        seal(file)
-    }
 }
 
 #[cfg(doctest)]

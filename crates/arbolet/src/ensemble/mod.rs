@@ -5,6 +5,7 @@ mod flatten;
 mod projection;
 
 pub use arbolet_core::forest::{LinkOp, LinkStep};
+pub(crate) use encode::seal;
 pub use projection::{Fact, Projection, Term};
 
 use crate::{Absent, Metadata, Precision};

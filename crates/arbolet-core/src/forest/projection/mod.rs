@@ -56,8 +56,9 @@ impl From<&Term> for TermRecord {
 }
 
 impl TermRecord {
+    /// The term, unless its fact is unknown.
     #[inline(always)]
-    fn decode(&self) -> Option<Term> {
+    pub fn decode(&self) -> Option<Term> {
         let operand = self.operand.get();
         let fact = match self.fact.get() {
             1 => Fact::Code,

@@ -1,0 +1,121 @@
+//! Predicts one row at a time in memory that the caller owns. This is what firmware calls.
+
+use zerocopy::{FromBytes, IntoBytes, transmute_mut};
+
+use super::compact::Compact;
+use super::layout::LinkRecord;
+use super::{Float, Forest, InputError, Output, Precision, Request, Rows, link};
+
+/// A forest with room to work in. It uses the iterations that are the model's default.
+pub struct Predictor<'a> {
+    forest: &'a Forest<'a>,
+    sums: &'a mut [u64],
+    compact: Option<Compact<'a>>,
+}
+
+impl<'a> Predictor<'a> {
+    /// The length of the `work` that [`Predictor::new`] needs: one for each feature, and two for
+    /// each margin.
+    pub fn work_len(forest: &Forest<'_>) -> usize {
+        forest.n_features() + 2 * forest.n_margins()
+    }
+
+    /// Prepares to predict.
+    pub fn new(forest: &'a Forest<'a>, work: &'a mut [u64]) -> Result<Self, InputError> {
+        let (needed, found) = (Self::work_len(forest), work.len());
+        let parts = work.get_mut(..needed).and_then(|work| {
+            let (keys, rest) = work.split_at_mut_checked(forest.n_features())?;
+            // A link can widen a single margin to two values, and then there are no votes.
+            Some((keys, rest.split_at_mut_checked(forest.n_margins().max(2))?))
+        });
+        let (keys, (sums, ballots)) = parts.ok_or(InputError::WorkTooSmall { needed, found })?;
+        let compact = Compact::new(forest, transmute_mut!(keys), transmute_mut!(ballots));
+        Ok(Self { forest, sums, compact })
+    }
+
+    /// Writes one row's margins, final outputs or class to the start of `out`, for any model.
+    ///
+    /// Results are computed at the model's precision and converted once.
+    pub fn predict<T: Float, O: Float>(
+        &mut self,
+        row: &[T],
+        output: Output,
+        out: &mut [O],
+    ) -> Result<(), InputError> {
+        let forest = self.forest;
+        let steps = match output {
+            Output::Margins => &[],
+            Output::Final => forest.sections.link,
+            Output::Classes => forest.sections.class_link,
+            Output::Leaves | Output::TreeValues => return Err(InputError::NotASum),
+        };
+        let request = forest.request(&output.into())?;
+        let out = room(forest, row, out, forest.check_rows(&Rows::one(row), &request)?)?;
+        match forest.sum_precision() {
+            Precision::F32 => finish(self.margins::<T, f32>(row, &request)?, forest, steps, out),
+            Precision::F64 => finish(self.margins::<T, f64>(row, &request)?, forest, steps, out),
+        }
+        Ok(())
+    }
+
+    /// The margins, with room after them for a link. Like [`finish`], this keeps a frame of its
+    /// own, so that the stack never holds both.
+    #[inline(never)]
+    fn margins<T: Float, S: Float>(
+        &mut self,
+        row: &[T],
+        request: &Request<'_>,
+    ) -> Result<&mut [S], InputError> {
+        let sums = <[S]>::mut_from_bytes(self.sums.as_mut_bytes()).unwrap_or_default();
+        let margins = sums.get_mut(..self.forest.n_margins()).unwrap_or_default();
+        if let Some(compact) = &mut self.compact {
+            compact.margins(row, margins)?;
+        } else {
+            self.forest.walk_row(&Rows::one(row).row(0, request), 0, request, margins);
+            self.forest.finish_margins::<S, 1>(request, 0, margins.as_chunks_mut().0);
+        }
+        Ok(sums)
+    }
+
+    /// Writes one row's margins to the start of `out`, if the model [is compact](Forest::is_compact).
+    ///
+    /// A program that calls only this links no code for links, for other kinds of model, or for the
+    /// other precision. So `S` must have the sums' precision, unless the forest [votes](Forest::votes).
+    #[inline]
+    pub fn compact_margins<S: Float>(
+        &mut self,
+        row: &[f32],
+        out: &mut [S],
+    ) -> Result<(), InputError> {
+        let compact = self.compact.as_mut().ok_or(InputError::NotCompact)?;
+        compact.margins(row, room(self.forest, row, out, self.forest.n_margins())?)
+    }
+}
+
+/// Checks the row's length, and returns the part of `out` for its results.
+#[inline(always)]
+fn room<'o, T, O>(
+    forest: &Forest<'_>,
+    row: &[T],
+    out: &'o mut [O],
+    needed: usize,
+) -> Result<&'o mut [O], InputError> {
+    if row.len() != forest.n_features() {
+        return Err(InputError::Width { expected: forest.n_features(), found: row.len() });
+    }
+    let found = out.len();
+    out.get_mut(..needed).ok_or(InputError::OutputTooSmall { needed, found })
+}
+
+#[inline(never)]
+fn finish<S: Float, O: Float>(
+    sums: &mut [S],
+    forest: &Forest<'_>,
+    steps: &[LinkRecord],
+    out: &mut [O],
+) {
+    link::apply::<S, 1>(steps, sums.as_chunks_mut().0, forest.n_margins());
+    for (out, sum) in out.iter_mut().zip(sums) {
+        *out = if sum.is_nan() { O::NAN } else { O::from_f64(sum.to_f64()) };
+    }
+}

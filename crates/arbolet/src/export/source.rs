@@ -1,0 +1,147 @@
+//! A model as standalone C.
+
+use std::path::Path;
+
+use arbolet_core::forest::Forest;
+use arbolet_core::forest::layout::{Flags, Section};
+
+use super::code::{Code, float_type};
+use super::generated::{Generated, check_replaceable, is_untouched};
+use super::inputs::Inputs;
+use super::parts::Parts;
+use super::sums::Sums;
+use super::trees::Trees;
+use super::{Prefix, link};
+use crate::{Error, Model, Options, Output, Precision, Result};
+
+/// The function through which a shared library describes itself. A change to what it returns needs
+/// a new name.
+pub(super) const ENTRY: &str = "arbolet_compiled_model_v1";
+
+/// The most splits that [`Style::BySize`] writes as code, which then compiles in a few seconds.
+const MOST_SPLITS_AS_CODE: usize = 8192;
+
+/// How trees are written. Symmetric trees are always tables.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Style {
+    /// Code for a small model, and tables for a large one.
+    #[default]
+    BySize,
+    /// A comparison and a jump per split, which takes the fewest instructions.
+    Code,
+    /// Constant tables, which compile at once and are faster on a large processor.
+    Tables,
+}
+
+/// A model as C99 that needs no heap and nothing of Arbolet, with files to build it.
+#[derive(Clone, Debug)]
+pub struct Source {
+    pub(super) prefix: Prefix,
+    files: [(String, Generated); 4],
+}
+
+impl Source {
+    /// Translates the iterations of `model` that predict by default.
+    pub fn new(model: &Model, prefix: &Prefix, style: Style) -> Result<Self> {
+        let forest = model.forest();
+        if forest.needs_f64_rows() && forest.threshold_precision() == Precision::F64 {
+            return Err(Error::unsupported("counters beside 64-bit thresholds cannot be exported"));
+        }
+        let script = |template| Generated::script(prefix.fill(template, &[]));
+        let files = [
+            (format!("{}.h", prefix.as_str()), Generated::c(header(model, prefix))),
+            (format!("{}.c", prefix.as_str()), Generated::c(body(forest, prefix, style)?)),
+            ("Makefile".into(), script(include_str!("templates/Makefile"))),
+            ("CMakeLists.txt".into(), script(include_str!("templates/CMakeLists.txt"))),
+        ];
+        Ok(Self { prefix: prefix.clone(), files })
+    }
+
+    /// Writes `PREFIX.h`, `PREFIX.c`, `Makefile` and `CMakeLists.txt` into `folder`, which is made
+    /// if need be. If one of them exists and is not as Arbolet wrote it, nothing is written.
+    pub fn write(&self, folder: impl AsRef<Path>) -> Result<()> {
+        let folder = folder.as_ref();
+        std::fs::create_dir_all(folder).map_err(|error| Error::from(error).at(folder.display()))?;
+        for (name, _) in &self.files {
+            check_replaceable(&folder.join(name), is_untouched)?;
+        }
+        self.files.iter().try_for_each(|(name, file)| file.write(&folder.join(name)))
+    }
+}
+
+/// Macros for the length of a row and of each kind of result.
+pub(super) fn facts(forest: &Forest<'_>, prefix: &Prefix) -> String {
+    let n_labels = forest.request(&Output::Classes.into()).map_or(0, |request| request.width());
+    let (mut code, prefix) = (Code::default(), prefix.upper());
+    code.define(format!("{prefix}_N_FEATURES"), forest.n_features());
+    code.define(format!("{prefix}_N_MARGINS"), forest.n_margins());
+    code.define(format!("{prefix}_N_OUTPUTS"), forest.n_outputs());
+    code.define(format!("{prefix}_N_LABELS"), n_labels);
+    code.text
+}
+
+/// The narrowest rows that lose nothing.
+fn input_precision(forest: &Forest<'_>) -> Precision {
+    if forest.needs_f64_rows() { Precision::F64 } else { forest.threshold_precision() }
+}
+
+fn header(model: &Model, prefix: &Prefix) -> String {
+    let (forest, mut names) = (model.forest(), Code::default());
+    names.strings(format!("{}_FEATURE_NAMES", prefix.upper()), &model.metadata().feature_names);
+    names.strings(format!("{}_CLASS_NAMES", prefix.upper()), model.class_labels());
+    let parts = [
+        ("facts", &*facts(forest, prefix)),
+        ("names", &names.text),
+        ("input", float_type(input_precision(forest))),
+        ("output", float_type(forest.sum_precision())),
+    ];
+    prefix.fill(include_str!("templates/model.h"), &parts)
+}
+
+fn body(forest: &Forest<'_>, prefix: &Prefix, style: Style) -> Result<String> {
+    let n_trees = forest.request(&Options::default())?.trees().len();
+    let trees: Vec<_> = forest.trees().take(n_trees).collect();
+    let (n_splits, n_leaves) =
+        trees.last().map_or((0, 0), |last| (last.splits.end, last.leaves.end));
+    let splits: Vec<_> = (0..n_splits).filter_map(|index| forest.split(index)).collect();
+
+    let (parts, inputs, mut settings) = (Parts::of(forest), Inputs::of(&splits), Code::default());
+    let mut tables = inputs.write(forest, &parts, &mut settings);
+    let sums = Sums::write(forest, &parts, n_leaves, &mut settings, &mut tables);
+    let trees =
+        Trees { trees: &trees, splits: &splits, inputs: &inputs, leaf_numbers: &sums.leaf_numbers };
+    let trees = match style {
+        _ if splits.is_empty() => trees.as_code(),
+        _ if forest.is_symmetric() => trees.as_symmetric_tables(),
+        Style::BySize if n_splits <= MOST_SPLITS_AS_CODE => trees.as_code(),
+        Style::Code => trees.as_code(),
+        Style::BySize | Style::Tables => trees.as_branching_tables(prefix),
+    };
+    let links = link::functions(forest, &parts, prefix);
+
+    settings.flag("NEEDS_MATH", settings.needs_math || tables.needs_math || links.needs_math);
+    let precisions = [input_precision(forest), forest.sum_precision()];
+    settings.flag("NEEDS_DOUBLE", precisions.contains(&Precision::F64) || forest.is_linear());
+    let parts = [
+        ("settings", &*settings.text),
+        ("tables", &tables.text),
+        ("inputs", &prefix.fill(include_str!("templates/inputs.c"), &[])),
+        ("sums", sums.template),
+        ("trees", &trees),
+        ("links", &links.text),
+        ("description", &description(parts)),
+        ("entry", ENTRY),
+    ];
+    Ok(prefix.fill(include_str!("templates/model.c"), &parts))
+}
+
+/// The model without its trees, which still tells its names, its defaults and its results' widths.
+fn description(mut parts: Parts<'_>) -> String {
+    let kept = [Section::INTERCEPTS, Section::LINK, Section::CLASS_LINK, Section::METADATA];
+    parts.sections.retain(|kind, _| kept.contains(kind));
+    parts.header.flags &= !Flags::SYMMETRIC;
+    (parts.header.default_iterations, parts.header.leaf_width) = (0.into(), 1.into());
+    let mut code = Code::default();
+    code.array("uint8_t", "DESCRIPTION", parts.into_arb());
+    code.text
+}

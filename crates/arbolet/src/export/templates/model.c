@@ -1,0 +1,69 @@
+#include "@prefix@.h"
+
+@settings@
+#if NEEDS_MATH
+#include <math.h>
+#endif
+
+typedef @prefix@_input Input;
+typedef @prefix@_output Sum;
+
+/* Features are compared as keys: integers that have the same order, and need no FPU. */
+#if F64_THRESHOLDS
+typedef double Compared;
+typedef int64_t Key;
+#define KEY_MAX INT64_C(0x7fffffffffffffff)
+#else
+typedef float Compared;
+typedef int32_t Key;
+#define KEY_MAX INT32_C(0x7fffffff)
+#endif
+
+/* Some compilers for 8-bit chips make a double as small as a float. */
+typedef char double_must_have_64_bits[NEEDS_DOUBLE && sizeof(double) != 8 ? -1 : 1];
+
+@tables@
+@inputs@
+@sums@
+@trees@
+/* Writes a row's margins. Some models average them only before the link. */
+static void find_margins(const Input *values, Sum *margins, int average) {
+    Row row;
+    read_row(&row, values);
+    add_up(&row, margins, average);
+}
+
+void @prefix@_margins(const Input *row, Sum *out) {
+    find_margins(row, out, AVERAGES_MARGINS);
+}
+
+@links@
+#ifdef @PREFIX@_SHARED
+/* What Arbolet needs in order to predict through a shared library. */
+
+@description@
+static void run(const void *row, uint32_t output, void *out) {
+    if (output == 0) @prefix@_margins((const Input *)row, (Sum *)out);
+    if (output == 1) @prefix@_predict((const Input *)row, (Sum *)out);
+#if @PREFIX@_N_LABELS > 0
+    if (output == 2) @prefix@_classify((const Input *)row, (int32_t *)out);
+#endif
+}
+
+typedef struct {
+    uint32_t input_size;
+    uint32_t description_size;
+    const uint8_t *description;
+    void (*run)(const void *row, uint32_t output, void *out);
+} Entry;
+
+#ifdef __cplusplus
+extern "C"
+#endif
+@PREFIX@_API const Entry *@entry@(void);
+
+const Entry *@entry@(void) {
+    static const Entry entry = {sizeof(Input), sizeof DESCRIPTION, DESCRIPTION, run};
+    return &entry;
+}
+#endif

@@ -1,0 +1,85 @@
+use arbolet::forest::{InputError, Predictor};
+use arbolet::{Float, Model, Output, Rows};
+
+use crate::{N_ROWS, bits, draw, narrowed};
+
+/// Holds the predictor of `device` to the fast engines of `host`.
+fn check<T: Float>(device: &Model, host: &Model, values: &[T], seed: u64) {
+    let forest = device.forest();
+    let mut work = vec![u64::MAX; Predictor::work_len(forest)];
+    let mut predictor = Predictor::new(forest, &mut work).unwrap();
+    let rows = Rows::by_row(values, N_ROWS, host.n_features()).unwrap();
+    for output in [Output::Margins, Output::Final, Output::Classes] {
+        let expected = host.predict(rows, &output.into()).unwrap();
+        let mut found = vec![T::ZERO; expected.len()];
+        let outs = found.chunks_mut(expected.len() / N_ROWS);
+        for (row, out) in values.chunks(host.n_features()).zip(outs) {
+            predictor.predict(row, output, out).unwrap();
+        }
+        assert!(bits(&found) == bits(&expected), "seed {seed}: {output:?} of {:?}", T::PRECISION);
+    }
+}
+
+fn check_compact<S: Float>(device: &Model, host: &Model, values: &[f32], seed: u64) {
+    let forest = device.forest();
+    let mut work = vec![u64::MAX; Predictor::work_len(forest)];
+    let mut predictor = Predictor::new(forest, &mut work).unwrap();
+    let outcome = match forest.votes() || forest.sum_precision() == S::PRECISION {
+        _ if !forest.is_compact() => Err(InputError::NotCompact),
+        false => Err(InputError::SumPrecision),
+        true => Ok(()),
+    };
+    let [mut found, mut expected] = [(); 2].map(|()| vec![S::ZERO; forest.n_margins()]);
+    for row in values.chunks(host.n_features()) {
+        host.predict_into(Rows::one(row), &Output::Margins.into(), &mut expected).unwrap();
+        assert_eq!(predictor.compact_margins(row, &mut found), outcome, "seed {seed}");
+        assert!(outcome.is_err() || bits(&found) == bits(&expected), "seed {seed}");
+    }
+}
+
+#[test]
+fn stripped_and_narrowed_models_give_the_hosts_bits() {
+    let (mut n_compact, mut n_voting) = (0, 0);
+    for seed in 0..160 {
+        let (model, values) = draw(seed);
+        let (narrow, narrow_values) = (model.for_f32_rows().unwrap(), narrowed(&values));
+        check(&Model::from_bytes(model.stripped()).unwrap(), &model, &values, seed);
+        check(&narrow, &model, &narrow_values, seed);
+        check_compact::<f32>(&narrow, &model, &narrow_values, seed);
+        check_compact::<f64>(&narrow, &model, &narrow_values, seed);
+        n_compact += usize::from(narrow.forest().is_compact());
+        n_voting += usize::from(narrow.forest().is_compact() && narrow.forest().votes());
+    }
+    assert!(n_voting >= 3 && n_compact >= n_voting + 10, "{n_voting} of {n_compact}");
+}
+
+#[test]
+fn short_buffers_are_refused() {
+    let (model, values) = draw(1);
+    let (forest, row) = (model.forest(), &values[..model.n_features()]);
+    let (needed, mut out) = (Predictor::work_len(forest), vec![7.0; forest.n_margins()]);
+    let mut work = vec![0; needed];
+    let refusal = Predictor::new(forest, &mut work[1..]).err();
+    assert_eq!(refusal, Some(InputError::WorkTooSmall { needed, found: needed - 1 }));
+
+    let mut predictor = Predictor::new(forest, &mut work).unwrap();
+    assert!(matches!(
+        predictor.predict(&row[1..], Output::Margins, &mut out),
+        Err(InputError::Width { .. })
+    ));
+    assert!(matches!(
+        predictor.predict(row, Output::Margins, &mut out[1..]),
+        Err(InputError::OutputTooSmall { .. })
+    ));
+    assert!(out.iter().all(|&value| value == 7.0));
+}
+
+#[test]
+fn a_forest_stores_each_distinct_leaf_once() {
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../ffi-tests/firmware/models/forest.tl");
+    let model = Model::load(path).unwrap().for_f32_rows().unwrap();
+    let (n_splits, n_trees) = (model.forest().n_splits(), model.forest().n_trees());
+    let (trees, vectors, headers) = (10 * (n_splits + n_trees), 6 * 6 * 8, 256);
+    assert!(model.stripped().len() <= trees + vectors + headers, "{}", model.stripped().len());
+    assert!(model.forest().votes());
+}

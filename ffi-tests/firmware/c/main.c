@@ -1,0 +1,156 @@
+/* Prints the same lines as the Rust firmware, and checks that damaged models are refused. */
+
+#define ARBOLET_FREESTANDING
+#include "arbolet.h"
+#include "board.h"
+
+#include "code/code.h"
+#include "forest.h"
+#include "forest_f32.h"
+#include "lightgbm.h"
+#include "lightgbm_f32.h"
+#include "rows.h"
+#include "tables/tables.h"
+#include "xgboost.h"
+
+#define OK(call) CHECK((call) == ARBOLET_STATUS_OK)
+#define N FOREST_N_FEATURES
+#define MARGINS ARBOLET_OUTPUT_MARGINS
+
+static arbolet_forest forest;
+static uint64_t work[FOREST_WORK_LEN];
+
+static void predict(const uint8_t *bytes, size_t size) {
+    OK(arbolet_forest_open(&forest, bytes, size, work, LENGTH(work)));
+    for (size_t index = 0; index < LENGTH(ROWS); index++) {
+        const float *row = ROWS[index];
+        double wide_row[N], wide[6];
+        float narrow[6];
+        for (size_t i = 0; i < N; i++) wide_row[i] = row[i];
+
+        if (arbolet_forest_compact_margins_f32(&forest, row, N, narrow, 6) == ARBOLET_STATUS_OK) {
+            CHECK(forest.is_compact);
+        } else if (forest.is_compact) {
+            OK(arbolet_forest_compact_margins_f64(&forest, row, N, wide, 6));
+            for (size_t i = 0; i < forest.n_margins; i++) narrow[i] = wide[i];
+        } else {
+            OK(arbolet_forest_predict_f32(&forest, row, N, MARGINS, narrow, 6));
+        }
+        report("margins", narrow, forest.n_margins * sizeof *narrow);
+        OK(arbolet_forest_predict_f64(&forest, wide_row, N, ARBOLET_OUTPUT_FINAL, wide, 6));
+        report("outputs", wide, forest.n_outputs * sizeof *wide);
+        OK(arbolet_forest_predict_f32(&forest, row, N, ARBOLET_OUTPUT_CLASSES, narrow, 1));
+        report("class", narrow, sizeof *narrow);
+    }
+}
+
+/* The forest as exported C, in both styles. */
+static void compare_exported(void) {
+    OK(arbolet_forest_open(&forest, forest_arb, sizeof forest_arb, work, LENGTH(work)));
+    for (size_t index = 0; index < LENGTH(ROWS); index++) {
+        double row[N], expected[6], code[6], tables[6];
+        for (size_t i = 0; i < LENGTH(row); i++) row[i] = ROWS[index][i];
+        OK(arbolet_forest_predict_f64(&forest, row, N, MARGINS, expected, 6));
+        code_margins(ROWS[index], code);
+        tables_margins(ROWS[index], tables);
+        for (size_t i = 0; i < 6; i++) CHECK(code[i] == expected[i] && tables[i] == expected[i]);
+    }
+}
+
+static void draw(void) {
+    arbolet_philox philox = {.seed = 1982, .stream = 7};
+    float narrow[37];
+    double wide[37];
+    OK(arbolet_philox_normals_f32(&philox, 1, 2, narrow, LENGTH(narrow)));
+    report("philox-f32", narrow, sizeof narrow);
+    OK(arbolet_philox_normals_f64(&philox, 1, 2, wide, LENGTH(wide)));
+    report("philox-f64", wide, sizeof wide);
+
+    arbolet_random_normal normal;
+    OK(arbolet_random_normal_seed(&normal, 1982, 1, 2));
+    for (size_t i = 0; i < LENGTH(wide); i++) OK(arbolet_random_normal_next(&normal, &wide[i]));
+    report("ml-agents", wide, sizeof wide);
+
+    for (int i = 0; i < 8; i++) {
+        const float values[] = {0.5f, 1, -1, 2, 0};
+        const size_t branches[] = {3, 2};
+        const arbolet_logits logits = {values, 5, branches, 2, NULL, 0};
+        size_t actions[2];
+        OK(arbolet_system_random_sample_logits(&normal.uniform, &logits, actions, 2));
+        report("actions", (uint8_t[]){actions[0], actions[1]}, 2);
+    }
+}
+
+static void reshape(void) {
+    float values[] = {0, __builtin_nanf(""), -0.0f, 1e-45f, 3, 0};
+    const size_t shape[] = {2, 3};
+    const arbolet_tensor matrix = {ARBOLET_TYPE_F32, values, 6, shape, 2, NULL};
+    int64_t indices[12];
+    size_t count;
+    bool is_empty;
+    OK(arbolet_is_empty(&matrix, &is_empty));
+    report("is-empty", &is_empty, 1);
+    OK(arbolet_nonzero(&matrix, ARBOLET_INDEX_FORM_ROWS, indices, LENGTH(indices), &count));
+    report("nonzero", indices, 2 * count * sizeof *indices);
+
+    const int32_t entries[] = {7, 8, 9}, gap = -1;
+    const arbolet_sparse sparse = {
+        ARBOLET_TYPE_I32, ARBOLET_INDEX_ORDER_ASCENDING, indices, 6, entries, 3, shape, 2};
+    int32_t dense[6];
+    OK(arbolet_sparse_to_dense(&sparse, &gap, dense, LENGTH(dense)));
+    report("dense", dense, sizeof dense);
+
+    arbolet_string texts[] = {{" one\xe2\x80\x83two ", 11}, {"three", 5}}, tokens[6];
+    const arbolet_tensor strings = {ARBOLET_TYPE_STRING, texts, 2, shape, 1, NULL};
+    size_t dense_shape[2];
+    OK(arbolet_string_split(&strings, NULL, indices, 12, tokens, 6, &count, dense_shape));
+    report("split", indices, 2 * count * sizeof *indices);
+    for (size_t i = 0; i < count; i++) report("token", tokens[i].data, tokens[i].len);
+}
+
+/* As if each had come over the air. The model in use must outlive them all. */
+static void refuse_damage(void) {
+    static uint8_t received[1 + sizeof xgboost_arb];
+    uint8_t *const bytes = received + 1;
+    const size_t size = sizeof xgboost_arb;
+    float out[6];
+    for (size_t i = 0; i < size; i++) bytes[i] = xgboost_arb[i];
+
+    OK(arbolet_forest_open(&forest, forest_arb, sizeof forest_arb, work, LENGTH(work)));
+    CHECK(arbolet_forest_compact_margins_f32(&forest, ROWS[0], N, out, 6) ==
+          ARBOLET_STATUS_UNSUPPORTED_MODEL);
+    OK(arbolet_forest_open(&forest, forest_f32_arb, sizeof forest_f32_arb, work, LENGTH(work)));
+    for (size_t i = 0; i < size; i++) {
+        CHECK(arbolet_forest_open(&forest, bytes, i, work, LENGTH(work)) != ARBOLET_STATUS_OK);
+        bytes[i] ^= 1 + i % 255;
+        CHECK(arbolet_forest_open(&forest, bytes, size, work, LENGTH(work)) != ARBOLET_STATUS_OK);
+        bytes[i] = xgboost_arb[i];
+    }
+    CHECK(arbolet_forest_open(&forest, bytes, size, work, XGBOOST_WORK_LEN - 1) ==
+          ARBOLET_STATUS_BUFFER_TOO_SMALL);
+    CHECK(arbolet_forest_compact_margins_f32(&forest, ROWS[0], N, out, 5) ==
+          ARBOLET_STATUS_BUFFER_TOO_SMALL);
+    OK(arbolet_forest_compact_margins_f32(&forest, ROWS[0], N, out, 6));
+
+    OK(arbolet_forest_open(&forest, bytes, size, work, XGBOOST_WORK_LEN));
+    OK(arbolet_forest_compact_margins_f32(&forest, ROWS[0], N, out, 1));
+    CHECK(arbolet_forest_compact_margins_f32(&forest, ROWS[0], N - 1, out, 1) ==
+          ARBOLET_STATUS_SHAPE_MISMATCH);
+    static arbolet_forest moved;
+    moved = forest;
+    CHECK(arbolet_forest_compact_margins_f32(&moved, ROWS[0], N, out, 1) ==
+          ARBOLET_STATUS_INVALID_ARGUMENT);
+}
+
+int main(void) {
+    predict(xgboost_arb, sizeof xgboost_arb);
+    predict(lightgbm_arb, sizeof lightgbm_arb);
+    predict(lightgbm_f32_arb, sizeof lightgbm_f32_arb);
+    predict(forest_arb, sizeof forest_arb);
+    predict(forest_f32_arb, sizeof forest_f32_arb);
+    compare_exported();
+    draw();
+    reshape();
+    refuse_damage();
+    return 0;
+}

@@ -1,0 +1,179 @@
+//! C and Rust firmware under QEMU, which must print what the host computes.
+
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use xshell::{Shell, cmd};
+
+use crate::checks::Checks;
+use crate::firmware::measure::{Bench, Call, Cost};
+use crate::firmware::{self, Board, CORTEX_M0, CORTEX_M4F, SOURCES};
+use crate::tools::Tool;
+use crate::{docs, target};
+
+const RV32: &str = "riscv32imac-unknown-none-elf";
+const MOST_CODE: u32 = 8192;
+const MOST_STACK: u32 = 512;
+
+/// Each model's name in the firmware, and its file. `_f32` marks those made with `--f32-rows`.
+const MODELS: [(&str, &str); 5] = [
+    ("xgboost", "xgboost.json"),
+    ("lightgbm", "lightgbm.txt"),
+    ("lightgbm_f32", "lightgbm.txt"),
+    ("forest", "forest.tl"),
+    ("forest_f32", "forest.tl"),
+];
+
+pub fn run(checks: &mut Checks) {
+    checks.run("firmware: exported C with other compilers and build tools", |sh| {
+        for (program, package) in
+            [("clang", &["clang"]), ("g++", &["g++"]), ("make", &["make"]), ("cmake", &["cmake"])]
+        {
+            Tool::debian(program, package).find(sh)?;
+        }
+        let tests = "--test export --test program -- --ignored compiled:: export::".split(' ');
+        Ok(cmd!(sh, "cargo test --workspace {tests...}").run()?)
+    });
+    let mut made = None;
+    checks.run("firmware: the host's results", |sh| Host::new(sh).map(|host| made = Some(host)));
+    let Some(host) = made else { return };
+    for board in [&CORTEX_M4F, &CORTEX_M0] {
+        checks.run(&format!("firmware: C on {}", board.name), |sh| host.check_c(sh, board));
+        checks.run(&format!("firmware: Rust on {}", board.name), |sh| {
+            let elf = host.build_rust(sh, board.triple)?;
+            host.compare(&board.run(sh, &elf)?)?;
+            firmware::check_symbols(sh, &elf)
+        });
+    }
+    checks.run("firmware: Rust on RV32", |sh| {
+        let qemu = Tool::debian("qemu-riscv32", &["qemu-user"]).find(sh)?;
+        let elf = host.build_rust(sh, RV32)?;
+        host.compare(&cmd!(sh, "{qemu} {elf}").read()?)?;
+        firmware::build_library(sh, RV32)?;
+        firmware::check_symbols(sh, &elf)
+    });
+    checks.run("firmware: code and stack on Cortex-M4F", |sh| host.check_footprint(sh));
+}
+
+/// The converted models, and what firmware must print.
+struct Host {
+    folder: PathBuf,
+    n_rows: usize,
+    expected: String,
+}
+
+impl Host {
+    fn new(sh: &Shell) -> Result<Self> {
+        let (arbolet, folder) = (firmware::program(sh)?, target::scratch(sh, "firmware")?);
+        let host_program = arbolet.with_file_name("firmware");
+        let rows = Path::new(SOURCES).join("models/rows.csv");
+        let n_rows = firmware::write_rows(sh, &rows, &folder)?.len();
+        // The program reads f64 rows, and firmware holds f32.
+        let exact = folder.join("rows.csv");
+        let line = |row: Vec<f32>| {
+            row.iter().map(|&x| f64::from(x).to_string()).collect::<Vec<_>>().join(",") + "\n"
+        };
+        sh.write_file(
+            &exact,
+            firmware::parse_csv(&sh.read_file(rows)?)?.into_iter().map(line).collect::<String>(),
+        )?;
+
+        let mut expected = String::new();
+        for (name, file) in MODELS {
+            let (model, narrow) = (format!("{SOURCES}/models/{file}"), name.ends_with("_f32"));
+            let flag = narrow.then_some("--f32-rows");
+            cmd!(sh, "{arbolet} convert {model} {folder}/{name}.arb --strip {flag...}").run()?;
+            cmd!(sh, "{arbolet} convert {model} {folder}/{name}.h --prefix {name} {flag...}")
+                .run()?;
+            cmd!(sh, "{arbolet} convert {model} {folder}/{name}-alone.h {flag...}").run()?;
+
+            let predict = |kind: Option<&str>| -> Result<Vec<Vec<f64>>> {
+                let printed = cmd!(sh, "{arbolet} predict {model} {exact} {kind...}").read()?;
+                Ok(firmware::parse_csv(&printed)?)
+            };
+            let (outputs, classes) = (predict(None)?, predict(Some("--class"))?);
+            // XGBoost's results are printed as f32.
+            let wide = |x: f64| if name == "xgboost" { (x as f32).into() } else { x }.to_le_bytes();
+            let narrow = |x: f64| (x as f32).to_le_bytes();
+            for (row, margins) in predict(Some("--margin"))?.iter().enumerate() {
+                writeln!(expected, "margins {}", hex(margins, narrow))?;
+                writeln!(expected, "outputs {}", hex(&outputs[row], wide))?;
+                writeln!(expected, "class {}", hex(&classes[row], narrow))?;
+            }
+        }
+        for style in ["code", "tables"] {
+            let form = ["--style", style, "--prefix", style, "--f32-rows"];
+            cmd!(sh, "{arbolet} export {SOURCES}/models/forest.tl {folder}/{style} {form...}")
+                .run()?;
+        }
+        cmd!(sh, "{arbolet} convert examples/churn.json {folder}/churn.h --prefix churn").run()?;
+        expected += &cmd!(sh, "{host_program}").read()?;
+        Ok(Self { folder, n_rows, expected })
+    }
+
+    fn check_c(&self, sh: &Shell, board: &Board) -> Result<()> {
+        let (library, elf) =
+            (firmware::build_library(sh, board.triple)?, self.folder.join("c.elf"));
+        let files = [
+            self.folder.join("code/code.c"),
+            self.folder.join("tables/tables.c"),
+            library.join("libarbolet.a"),
+        ];
+        let mut arguments = vec!["-Os".into(), "-Werror".into(), format!("{SOURCES}/c/main.c")];
+        arguments.extend(files.map(|file| file.display().to_string()));
+        board.compile(sh, &elf, &arguments)?;
+        self.compare(&board.run(sh, &elf)?)?;
+        firmware::check_symbols(sh, &elf)?;
+
+        let example = self.folder.join("example.c");
+        sh.write_file(&example, docs::examples(sh, "firmware.md", "c")?.concat())?;
+        let files = [example, library.join("libarbolet.a")];
+        board.compile(sh, &elf, &files.map(|file| file.display().to_string()))?;
+        board.run(sh, &elf).map(drop)
+    }
+
+    fn build_rust(&self, sh: &Shell, triple: &str) -> Result<PathBuf> {
+        let (cargo, built) = firmware::cargo(sh, "build", triple)?;
+        cargo
+            .args(["--package=firmware", "--features=models"])
+            .env("MODELS", &self.folder)
+            .run()?;
+        Ok(built.join("firmware"))
+    }
+
+    fn check_footprint(&self, sh: &Shell) -> Result<()> {
+        let library = firmware::build_library(sh, CORTEX_M4F.triple)?;
+        let bench = Bench::new(sh, &CORTEX_M4F, &self.folder, self.n_rows)?;
+        let models = [
+            ("xgboost", Call::CompactF32),
+            ("forest_f32", Call::CompactF32),
+            ("lightgbm_f32", Call::CompactF64),
+        ];
+        for (name, call) in models {
+            let Cost { flash, stack, .. } =
+                bench.arb(&format!("{name}-alone.h"), call, &library)?;
+            let code = flash - self.folder.join(format!("{name}.arb")).metadata()?.len() as u32;
+            println!("{name}: {code} bytes of code and {stack} of stack");
+            ensure!(code <= MOST_CODE, "{name}: {code} bytes of code are over {MOST_CODE}");
+            ensure!(stack <= MOST_STACK, "{name}: {stack} bytes of stack are over {MOST_STACK}");
+        }
+        Ok(())
+    }
+
+    fn compare(&self, printed: &str) -> Result<()> {
+        let mut printed = printed.lines();
+        for (number, expected) in (1..).zip(self.expected.lines()) {
+            let found = printed.next().with_context(|| format!("line {number} is missing"))?;
+            ensure!(found == expected, "line {number} is {found:?}, not the host's {expected:?}");
+        }
+        match printed.next() {
+            Some(more) => bail!("the host does not print {more:?}"),
+            None => Ok(()),
+        }
+    }
+}
+
+fn hex<const N: usize>(values: &[f64], bytes: impl Fn(f64) -> [u8; N]) -> String {
+    values.iter().flat_map(|&value| bytes(value)).map(|byte| format!("{byte:02x}")).collect()
+}
