@@ -8,6 +8,7 @@
 use alloc::vec::Vec;
 
 use fearless_simd::prelude::*;
+use zerocopy::{FromBytes, IntoBytes};
 
 use super::buffer::{Line, as_keys};
 use super::keys::{MISSING_FAILS, MISSING_PASSES, Reader, too_close};
@@ -16,7 +17,7 @@ use super::row_by_row::add_values;
 use super::totals::finish_row;
 use super::walk::Walk;
 use super::{Call, Plan};
-use crate::forest::{Float, Layout, Tree, ValuesMut};
+use crate::forest::{Float, Layout, Precision, Tree, ValuesMut};
 
 const LANES: usize = 16;
 const MAX_CELLS: usize = 2 * LANES;
@@ -28,7 +29,7 @@ const MAX_LINES: usize = 600;
 pub(super) struct Shallow {
     depth: usize,
     /// For each group of trees: each node's table entries and thresholds, level by level, and then
-    /// the leaves at the bottom.
+    /// the leaves at the bottom: their values if those fit a lane, and otherwise their indices.
     lines: Vec<Line>,
 }
 
@@ -109,8 +110,18 @@ impl Shallow {
             let first = group * LANES;
             let lanes =
                 request.trees.start.saturating_sub(first)..LANES.min(request.trees.end - first);
-            let leaves = leaves.keys()[lanes.clone()].iter().map(|&leaf| leaf as usize);
-            add_values(plan, first + lanes.start, forest.stored_leaves::<S>(), leaves, results);
+            let first = first + lanes.start;
+            match S::PRECISION {
+                Precision::F32 => {
+                    let values =
+                        <[S::Stored]>::ref_from_bytes(leaves.as_bytes()).unwrap_or_default();
+                    add_values(plan, first, values, lanes, results);
+                }
+                Precision::F64 => {
+                    let leaves = leaves.keys()[lanes].iter().map(|&leaf| leaf as usize);
+                    add_values(plan, first, forest.stored_leaves::<S>(), leaves, results);
+                }
+            }
         }
         finish_row(plan, request, 0, results, out);
         true
@@ -175,7 +186,16 @@ fn fill_out(
         places[2 * node + 1..][..2].copy_from_slice(&sides);
     }
     for (position, place) in places[n_nodes..=2 * n_nodes].iter().enumerate() {
-        set(2 * n_nodes + position, place.checked_sub(walk.first_leaf())?);
+        let leaf = place.checked_sub(walk.first_leaf())?;
+        set(
+            2 * n_nodes + position,
+            match plan.forest().sum_precision() {
+                Precision::F32 => {
+                    zerocopy::transmute!(plan.forest().stored_leaves::<f32>()[leaf as usize])
+                }
+                Precision::F64 => leaf,
+            },
+        );
     }
     Some(())
 }
