@@ -78,6 +78,17 @@ impl Buffer {
     }
 }
 
+/// Asks for `values` to be brought into the second-level cache.
+#[inline(always)]
+pub(super) fn prefetch<T>(_values: &[T]) {
+    #[cfg(target_arch = "x86_64")]
+    for value in _values.iter().step_by(size_of::<Line>() / size_of::<T>()) {
+        use core::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        // SAFETY: every x86-64 processor has the instruction, and it reads nothing.
+        unsafe { _mm_prefetch::<_MM_HINT_T1>(core::ptr::from_ref(value).cast()) };
+    }
+}
+
 /// Zeroes only as much of a stack buffer as is needed.
 #[inline(always)]
 pub(super) fn zeroed(stack: &mut [MaybeUninit<Line>]) -> &mut [Line] {

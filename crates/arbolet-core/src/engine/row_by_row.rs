@@ -125,7 +125,8 @@ pub(super) fn predict<T: Float, S: Float>(
             if let Some(heads) = &plan.across_trees {
                 heads.steps.take(plan.level, &room.row, trees.clone(), room.exits, &mut |_| {});
             }
-            let lanes = Lanes { places: &mut room.places[..trees.len()], room: room.lanes };
+            let lanes =
+                Lanes { places: &mut room.places[..trees.len()], room: room.lanes, upcoming: 0..0 };
             find_leaves(
                 call,
                 index,

@@ -158,9 +158,15 @@ impl Walker<'_> {
             let (leaves, padding) = leaves.split_at_mut(totals.n_rows());
             leaves.iter_mut().for_each(|position| *position = places[*position as usize]);
             if route.form == Form::Top {
+                // The rows would miss the cache on most lines of the next tree, unless it is huge.
+                let next = plan
+                    .trees
+                    .get(number + 1)
+                    .filter(|next| next.splits.len() <= 32 * leaves.len());
+                let upcoming = next.map_or(0..0, |next| next.splits.clone());
                 plan.walk.descend(
                     plan.level,
-                    Lanes { places: leaves, room: self.room },
+                    Lanes { places: leaves, room: self.room, upcoming },
                     &self.keys,
                 );
             }

@@ -5,7 +5,7 @@ use core::ops::Range;
 use fearless_simd::prelude::*;
 
 use crate::engine::Call;
-use crate::engine::buffer::{Buffer, carve, lines_for};
+use crate::engine::buffer::{Buffer, carve, lines_for, prefetch};
 use crate::engine::keys::Reader;
 use crate::engine::totals::WORD_ROWS;
 use crate::forest::{Float, Layout};
@@ -80,7 +80,7 @@ impl<'a, T: Float> Tiles<'a, T> {
             let mut gathered = [T::ZERO; WORD_ROWS];
             let values = match values.first_chunk::<WORD_ROWS>() {
                 Some(word) if row_stride == 1 => {
-                    prefetch(simd, values.get(WORD_ROWS..2 * WORD_ROWS).unwrap_or_default());
+                    prefetch(values.get(WORD_ROWS..2 * WORD_ROWS).unwrap_or_default());
                     word
                 }
                 _ => {
@@ -118,7 +118,7 @@ impl<'a, T: Float> Tiles<'a, T> {
         let mut ahead = ahead[..ahead.len().min(n_cells * WORD_ROWS)].chunks(lanes * lanes);
         for cell in (0..n_cells).step_by(lanes) {
             for lane in (0..self.rows.len()).step_by(lanes) {
-                prefetch(simd, ahead.next().unwrap_or_default());
+                prefetch(ahead.next().unwrap_or_default());
                 let mut square = [S::i32s::splat(simd, 0); TILE_CELLS];
                 let mut start = first_value + lane * row_stride + cell;
                 for row in &mut square[..lanes] {
@@ -144,16 +144,5 @@ impl<'a, T: Float> Tiles<'a, T> {
                 }
             }
         }
-    }
-}
-
-/// Asks for `values` to be brought into the second-level cache.
-#[inline(always)]
-fn prefetch<S: Simd, T>(_simd: S, _values: &[T]) {
-    #[cfg(target_arch = "x86_64")]
-    for value in _values.iter().step_by(64 / size_of::<T>()) {
-        use core::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
-        // SAFETY: every x86-64 processor has the instruction, and it reads nothing.
-        unsafe { _mm_prefetch::<_MM_HINT_T1>(core::ptr::from_ref(value).cast()) };
     }
 }

@@ -4,11 +4,13 @@
 //! leaf are dropped once they are many, so the work follows the paths taken and not the deepest.
 
 use core::hint::select_unpredictable;
+use core::ops::Range;
 
 use fearless_simd::prelude::*;
 use fearless_simd::{i32x4, i32x16, mask32x16, u32x16};
 
 use super::{NO_ROOM, Node, Walk};
+use crate::engine::buffer::prefetch;
 use crate::engine::keys::too_close;
 use crate::engine::permute::{first_values, gather, has_wide_permutes, pick_i32};
 use crate::simd::{Level, dispatch};
@@ -16,6 +18,7 @@ use crate::simd::{Level, dispatch};
 const WIDTH: usize = 16;
 /// So few lanes end sooner one by one, because a step of a vector has three times the latency.
 const FEW_LANES: usize = 10;
+const NODES_FETCHED_PER_STEP: usize = 40;
 /// The most slots that are quicker to pick by permutes than to load.
 const MAX_TABLE: usize = 16 * WIDTH;
 
@@ -28,6 +31,8 @@ pub(in crate::engine) struct Lanes<'a> {
     pub places: &'a mut [u32],
     /// Working memory, of [`Lanes::room_for`] as many lanes or more.
     pub room: &'a mut [u32],
+    /// Splits that a later walk will need, which this one fetches on the side.
+    pub upcoming: Range<usize>,
 }
 
 impl Lanes<'_> {
@@ -90,7 +95,12 @@ impl Walk {
     }
 
     #[inline(always)]
-    fn descend_with<S: Simd>(&self, simd: S, Lanes { places, room }: Lanes<'_>, keys: &Keys<'_>) {
+    fn descend_with<S: Simd>(
+        &self,
+        simd: S,
+        Lanes { places, room, upcoming }: Lanes<'_>,
+        keys: &Keys<'_>,
+    ) {
         let n_lanes = places.len();
         let (walking, ended) = room.split_at_mut(room.len() / 2);
         let (mut walking, mut ended) = (List::new(walking), List::new(ended));
@@ -108,6 +118,7 @@ impl Walk {
         let is_small = keys.stride == 0 && rest.is_empty() && keys.slots.len() <= MAX_TABLE;
         let table = is_small.then_some(table);
 
+        let mut upcoming = self.nodes[upcoming].as_chunks::<NODES_FETCHED_PER_STEP>().0.iter();
         while n_pending > FEW_LANES {
             if 4 * n_pending.div_ceil(WIDTH) <= 3 * walking.len.div_ceil(WIDTH) {
                 self.drop_ended(simd, &mut walking, &mut ended);
@@ -118,6 +129,7 @@ impl Walk {
             for (places, numbers) in
                 walking.places[..padded].as_chunks_mut().0.iter_mut().zip(numbers)
             {
+                upcoming.next().into_iter().for_each(|nodes| prefetch(nodes));
                 let next = self.step(simd, places, numbers, keys, table);
                 *places = next.to_array();
                 n_pending += next.simd_lt(self.first_leaf()).to_bitmask().count_ones() as usize;
