@@ -51,6 +51,13 @@ pub(super) struct Ladders {
     pub rungs: Vec<Rung>,
 }
 
+impl Ladders {
+    /// Where a rung's threshold is among [`Self::thresholds`].
+    pub fn position(&self, rung: Rung) -> usize {
+        self.ladders[rung.ladder as usize].thresholds.start + usize::from(rung.rank)
+    }
+}
+
 pub(super) struct Ladder {
     pub source: usize,
     pub thresholds: Range<usize>,

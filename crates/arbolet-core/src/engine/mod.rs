@@ -10,7 +10,6 @@ mod across_trees;
 mod buffer;
 mod cost;
 mod inputs;
-
 mod keys;
 mod ladder;
 mod permute;
@@ -32,7 +31,6 @@ use across_trees::AcrossTrees;
 pub use buffer::Scratch;
 use cost::Costs;
 use inputs::Inputs;
-
 use walk::Walk;
 
 use crate::forest::{

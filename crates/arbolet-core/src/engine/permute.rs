@@ -5,7 +5,6 @@ use fearless_simd::{i32x16, u32x16};
 use zerocopy::IntoBytes;
 
 use super::buffer::Plain;
-
 use crate::simd::Level;
 
 /// The bytes that one wide permute picks from.
@@ -174,7 +173,9 @@ mod x86 {
         #[inline(always)]
         fn pick_avx2(simd: Avx2, table: &[i32], index: &[i32]) -> [i32; 8] {
             let load = |values: &[i32]| __m256i::from(i32x8::from_slice(simd, &values[..8]));
-            let pick = |table| _mm256_castsi256_ps(_mm256_permutevar8x32_epi32(load(table), load(index)));
+            let pick = |table| {
+                _mm256_permutevar8x32_ps(_mm256_castsi256_ps(load(table)), load(index))
+            };
             let picked = match table.len() {
                 8 => pick(table),
                 _ => {

@@ -15,7 +15,6 @@ use super::keys::{MISSING_FAILS, MISSING_PASSES, Reader, too_close};
 use super::permute::{first_values, has_wide_permutes, pick_i32};
 use super::row_by_row::add_values;
 use super::totals::finish_row;
-use super::walk::Walk;
 use super::{Call, Plan};
 use crate::forest::{Float, Layout, Precision, Tree, ValuesMut};
 
@@ -44,7 +43,7 @@ impl Shallow {
         let has_plain_inputs = inputs.reads_whole_rows()
             && forest.n_derived() == 0
             && inputs.n_slots() == 2 * inputs.n_cells
-            && inputs.n_cells <= MAX_CELLS;
+            && (1..=MAX_CELLS).contains(&inputs.n_cells);
         if !(has_wide_permutes(plan.level) && has_plain_inputs && plan.has_plain_leaves()) {
             return None;
         }
@@ -159,43 +158,34 @@ fn fill_out(
     depth: usize,
     mut set: impl FnMut(usize, u32),
 ) -> Option<()> {
-    let (walk, n_cells): (&Walk, _) = (&plan.walk, plan.inputs.n_cells);
-    let (n_nodes, symmetric) = ((1 << depth) - 1, plan.forest().is_symmetric());
-    if symmetric && tree.splits.len() > depth {
+    let (forest, walk, n_cells) = (plan.forest(), &plan.walk, plan.inputs.n_cells);
+    let (mut splits, mut places) = (Vec::new(), Vec::new());
+    if !forest.is_symmetric() {
+        walk.fill_out(number, depth, &mut places, |split| splits.push(split));
+    } else if tree.splits.len() <= depth {
+        let split_of = |node: usize| tree.splits.clone().nth(node.ilog2() as usize);
+        splits.extend((1..1 << depth).map(|node| split_of(node).map(|split| split as u32)));
+        let leaves = tree.leaves.clone().cycle().take(1 << depth);
+        places.extend(leaves.map(|leaf| walk.first_leaf() + leaf as u32));
+    } else {
         return None;
     }
-    // A symmetric tree has no nodes of its own for each path, so its places are leaves throughout.
-    let first_leaf = walk.first_leaf() + tree.leaves.start as u32;
-    let mut places = [if symmetric { first_leaf } else { walk.roots[number] }; 2 << MAX_DEPTH];
-    for node in 0..n_nodes {
-        let (place, level) = (places[node], (node + 1).ilog2());
-        let split = match symmetric {
-            true => tree.splits.clone().nth(level as usize).map_or(place, |split| split as u32),
-            false => place,
-        };
-        let mut sides = [place; 2];
-        if let Some(split) = walk.numeric_node(split) {
-            let (passing, cell) = (split.slot as usize / n_cells, split.slot as usize % n_cells);
-            set(2 * node, ((2 * (cell / LANES) + passing) * LANES + cell % LANES) as u32);
-            set(2 * node + 1, split.threshold as u32);
-            sides = if symmetric { [place, place + (1 << level)] } else { split.next };
-        } else {
-            // Far from every key, so that no row is ever too close to it.
-            set(2 * node + 1, (MISSING_FAILS - 2) as u32);
-        }
-        places[2 * node + 1..][..2].copy_from_slice(&sides);
+    for (node, split) in splits.iter().enumerate() {
+        // Padding is far from every key, so that no row is ever too close to it.
+        let split = split.and_then(|split| walk.node(split));
+        let (slot, threshold) =
+            split.map_or((0, MISSING_FAILS - 2), |node| (node.slot as usize, node.threshold));
+        let (passing, cell) = (slot / n_cells, slot % n_cells);
+        set(2 * node, ((2 * (cell / LANES) + passing) * LANES + cell % LANES) as u32);
+        set(2 * node + 1, threshold as u32);
     }
-    for (position, place) in places[n_nodes..=2 * n_nodes].iter().enumerate() {
+    for (position, place) in places.iter().enumerate() {
         let leaf = place.checked_sub(walk.first_leaf())?;
-        set(
-            2 * n_nodes + position,
-            match plan.forest().sum_precision() {
-                Precision::F32 => {
-                    zerocopy::transmute!(plan.forest().stored_leaves::<f32>()[leaf as usize])
-                }
-                Precision::F64 => leaf,
-            },
-        );
+        let lane = match forest.sum_precision() {
+            Precision::F32 => zerocopy::transmute!(forest.stored_leaves::<f32>()[leaf as usize]),
+            Precision::F64 => leaf,
+        };
+        set(2 * splits.len() + position, lane);
     }
     Some(())
 }
@@ -216,14 +206,14 @@ fn select_leaves<V: Simd, const DEPTH: usize, const TABLE: usize>(
     };
     // Unrolled depth first, so that few results are alive at once.
     macro_rules! subtree {
-        ($node:expr;) => { group.load((1 << DEPTH) - 1 + $node) };
-        ($node:expr; $level:literal $($deeper:literal)*) => {
+        ($position:expr;) => { group.load(2 * ((1 << DEPTH) - 1) + $position) };
+        ($position:expr; $level:literal $($deeper:literal)*) => {
             if const { $level == DEPTH } {
-                subtree!($node;)
+                subtree!($position;)
             } else {
-                let yes = subtree!(2 * $node + 1; $($deeper)*);
-                let no = subtree!(2 * $node + 2; $($deeper)*);
-                group.fails($node).select(no, yes)
+                let yes = subtree!($position; $($deeper)*);
+                let no = subtree!($position + (1 << $level); $($deeper)*);
+                group.fails((1 << $level) - 1 + $position).select(no, yes)
             }
         };
     }

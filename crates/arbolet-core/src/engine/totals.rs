@@ -23,7 +23,8 @@ impl<T: Float, S: Float> RecordByRow<S> for Call<'_, T> {
         let Self { plan, rows, request } = *self;
         let (forest, tree) = (plan.forest(), &plan.trees[number]);
         let results = values.chunks_exact_mut(request.working_width());
-        dispatch!(plan.level, _simd => for ((index, results), &position) in (first_row..).zip(results).zip(positions) {
+        let results = (first_row..).zip(results).zip(positions);
+        dispatch!(plan.level, _simd => for ((index, results), &position) in results {
             let leaf = tree.leaves.start + position as usize;
             forest.record(request, number, tree.margin, leaf, &rows.row(index, request), results);
         });
@@ -119,33 +120,14 @@ impl<'a, S: Float> Totals<'a, S> {
         positions: &[P],
         leaves: &[S::Stored],
     ) {
-        let value = |position: P| -> f64 { leaves[position.into() as usize].into().to_f64() };
+        let value = |position: P| leaves[position.into() as usize].into().to_f64();
         for (column, positions) in self.columns(margin).zip(positions.as_chunks::<WORD_ROWS>().0) {
+            let value = |row: usize| value(positions[row]);
             match S::erase_mut(column) {
                 ValuesMut::F32(sums) => {
-                    for (sums, positions) in
-                        sums.chunks_exact_mut(8).zip(positions.as_chunks::<8>().0)
-                    {
-                        let values = f32x8::from_fn(
-                            simd,
-                            #[inline(always)]
-                            |lane| value(positions[lane]) as f32,
-                        );
-                        (f32x8::from_slice(simd, sums) + values).store_slice(sums);
-                    }
+                    add_each::<V, f32x8<V>>(simd, sums, |row| value(row) as f32)
                 }
-                ValuesMut::F64(sums) => {
-                    for (sums, positions) in
-                        sums.chunks_exact_mut(4).zip(positions.as_chunks::<4>().0)
-                    {
-                        let values = f64x4::from_fn(
-                            simd,
-                            #[inline(always)]
-                            |lane| value(positions[lane]),
-                        );
-                        (f64x4::from_slice(simd, sums) + values).store_slice(sums);
-                    }
-                }
+                ValuesMut::F64(sums) => add_each::<V, f64x4<V>>(simd, sums, value),
             }
         }
     }
@@ -199,6 +181,23 @@ impl<'a, S: Float> Totals<'a, S> {
                 ValuesMut::F64(out) => write_transposed(&mut out[cells], &columns[..width]),
             }
         }
+    }
+}
+
+/// Adds a value to each sum. Left to itself, the compiler would load and store the sums one by one.
+#[inline(always)]
+fn add_each<V: Simd, Vector: SimdBase<V>>(
+    simd: V,
+    sums: &mut [Vector::Element],
+    value: impl Fn(usize) -> Vector::Element,
+) {
+    for (number, sums) in sums.chunks_exact_mut(Vector::LEN).enumerate() {
+        let values = Vector::from_fn(
+            simd,
+            #[inline(always)]
+            |lane| value(number * Vector::LEN + lane),
+        );
+        (Vector::from_slice(simd, sums) + values).store_slice(sums);
     }
 }
 

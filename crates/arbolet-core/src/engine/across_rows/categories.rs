@@ -7,12 +7,14 @@ use fearless_simd::prelude::*;
 
 use super::sets::RowSet;
 use crate::engine::buffer::Line;
-use crate::engine::inputs::Categorical;
-use crate::forest::Forest;
+use crate::engine::inputs::Inputs;
+use crate::forest::{Forest, Split};
 
 /// The distinct category tests of a forest.
 #[derive(Default)]
 pub(super) struct CategoryTests {
+    /// Where the buckets of each categorical feature start, and where the last one's end.
+    first_buckets: Vec<usize>,
     /// The buckets of each test in turn.
     buckets: Vec<u32>,
     unions: Vec<Union>,
@@ -27,22 +29,35 @@ struct Union {
 }
 
 impl CategoryTests {
+    pub fn new(inputs: &Inputs) -> Self {
+        let mut first_buckets = alloc::vec![0];
+        for (position, categorical) in inputs.categorical.iter().enumerate() {
+            first_buckets.push(first_buckets[position] + categorical.n_ids);
+        }
+        Self { first_buckets, ..Self::default() }
+    }
+
     pub fn len(&self) -> usize {
         self.unions.len()
     }
 
-    /// Adds a test of a feature whose buckets start at `first_bucket`, and returns its number.
-    pub fn push(
-        &mut self,
-        forest: &Forest<'_>,
-        categorical: &Categorical,
-        first_bucket: u32,
-        set: u32,
-        missing_passes: bool,
-    ) -> u32 {
-        let start = self.buckets.len();
-        self.buckets
-            .extend(categorical.passing(forest, set, missing_passes).map(|id| first_bucket + id));
+    pub fn n_buckets(&self) -> usize {
+        self.first_bucket(self.first_buckets.len() - 1)
+    }
+
+    #[inline(always)]
+    pub fn first_bucket(&self, position: usize) -> usize {
+        self.first_buckets[position]
+    }
+
+    /// Adds the test of a split on `set`, and returns its number.
+    pub fn push(&mut self, forest: &Forest<'_>, inputs: &Inputs, split: &Split, set: u32) -> u32 {
+        let position = inputs.categorical_position(split.feature);
+        let (categorical, first_bucket) =
+            (&inputs.categorical[position], self.first_bucket(position) as u32);
+        let (start, passing) =
+            (self.buckets.len(), categorical.passing(forest, set, split.missing_passes));
+        self.buckets.extend(passing.map(|id| first_bucket + id));
         let passes = 2 * (self.buckets.len() - start) <= categorical.n_ids;
         if !passes {
             let mut fails = alloc::vec![true; categorical.n_ids];

@@ -19,7 +19,7 @@ use crate::simd::dispatch;
 pub(super) struct Leaves {
     #[cfg(target_arch = "x86_64")]
     tables: Option<super::tables::Tables>,
-    /// Otherwise, for plain leaves that are not in order already: their bytes, and each tree's start.
+    /// Otherwise the bytes of plain leaves that are not in order already, and each tree's start.
     values: Vec<u8>,
     starts: Vec<u32>,
 }
@@ -158,17 +158,12 @@ impl Walker<'_> {
             let (leaves, padding) = leaves.split_at_mut(totals.n_rows());
             leaves.iter_mut().for_each(|position| *position = places[*position as usize]);
             if route.form == Form::Top {
-                // The rows would miss the cache on most lines of the next tree, unless it is huge.
-                let next = plan
-                    .trees
-                    .get(number + 1)
-                    .filter(|next| next.splits.len() <= 32 * leaves.len());
-                let upcoming = next.map_or(0..0, |next| next.splits.clone());
-                plan.walk.descend(
-                    plan.level,
-                    Lanes { places: leaves, room: self.room, upcoming },
-                    &self.keys,
-                );
+                // Rows touch most lines of the next tree, unless it is huge.
+                let next = plan.trees.get(number + 1).map(|next| next.splits.clone());
+                let upcoming =
+                    next.filter(|splits| splits.len() <= 32 * leaves.len()).unwrap_or(0..0);
+                let lanes = Lanes { places: leaves, room: self.room, upcoming };
+                plan.walk.descend(plan.level, lanes, &self.keys);
             }
             let first_leaf = plan.walk.first_leaf() + plan.trees[number].leaves.start as u32;
             leaves.iter_mut().for_each(|place| *place -= first_leaf);

@@ -5,6 +5,7 @@
 //! 3. [`leaves`] looks up the leaves at those positions, and adds them.
 
 mod categories;
+mod distinct;
 mod leaves;
 mod outcomes;
 mod positions;
@@ -15,8 +16,9 @@ mod sets;
 mod tables;
 mod tile;
 
+use distinct::Tests;
 use leaves::{Leaves, Walker};
-use outcomes::{Tester, Tests};
+use outcomes::Tester;
 use positions::Positions;
 pub(super) use route::Form;
 use route::Routes;
@@ -64,7 +66,7 @@ impl AcrossRows {
         buffers: &mut Buffers,
     ) {
         let Buffers { keys, ranks, sets, walk, totals } = buffers;
-        let mut tester = self.tests.tester(*call, keys, ranks);
+        let mut tester = Tester::new(&self.tests, *call, keys, ranks);
         let row_keys = RowKeys::new(*call);
         let (n_slots, n_derived) = (call.plan.inputs.n_slots(), call.plan.forest().n_derived());
         let n_keys = if self.has_tops { n_slots * call.rows.len().min(BLOCK_ROWS) } else { 0 };

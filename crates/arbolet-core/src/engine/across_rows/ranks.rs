@@ -4,7 +4,6 @@
 use alloc::vec::Vec;
 
 use fearless_simd::prelude::*;
-
 use zerocopy::IntoBytes;
 
 use super::sets::RowSet;

@@ -98,7 +98,7 @@ impl Tables {
         }
     }
 
-    /// Adds the leaves of tree `number`, and maybe of the next, which halves the loads and stores of
+    /// Adds the leaves of tree `number`, and maybe of the next, which halves the traffic in
     /// sums. `positions` start with theirs. Returns how many trees were added: none without tables.
     #[inline(always)]
     pub fn add<S: Float>(
@@ -309,7 +309,11 @@ kernel! {
 kernel! {
     /// Interleaves elements of `SIZE` bytes within each 16-byte block.
     #[inline(always)]
-    fn zip<const SIZE: usize>(simd: Avx512, a: u64x8<Avx512>, b: u64x8<Avx512>) -> [u64x8<Avx512>; 2] {
+    fn zip<const SIZE: usize>(
+        simd: Avx512,
+        a: u64x8<Avx512>,
+        b: u64x8<Avx512>,
+    ) -> [u64x8<Avx512>; 2] {
         let (a, b) = (a.into(), b.into());
         let (low, high) = match SIZE {
             1 => (_mm512_unpacklo_epi8(a, b), _mm512_unpackhi_epi8(a, b)),

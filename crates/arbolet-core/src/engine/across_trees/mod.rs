@@ -34,6 +34,9 @@ use crate::simd::{Level, dispatch};
 /// The most splits in a head.
 pub(super) const MAX_HEAD: usize = u8::MAX as usize;
 
+/// The most levels that a head can fill out.
+pub(super) const MAX_LEVELS: usize = (MAX_HEAD + 1).ilog2() as usize;
+
 /// What the steps need to know of a row.
 pub(super) struct Row<'a> {
     /// Its rank on each ladder, in [`Steps::n_ranks`] bytes.

@@ -188,7 +188,8 @@ impl Steps {
         let bands = &self.bands[trees.start / self.band_trees..trees.end.div_ceil(self.band_trees)];
         dispatch!(level, simd => for (number, band) in bands.iter().enumerate() {
             let (done, exits) = exits.split_at_mut(number * self.band_trees);
-            self.band(simd, band.clone(), row, done, meanwhile).take(simd, &mut exits[..self.band_trees]);
+            let band = self.band(simd, band.clone(), row, done, meanwhile);
+            band.take(simd, &mut exits[..self.band_trees]);
         });
     }
 

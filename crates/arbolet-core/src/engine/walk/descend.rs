@@ -47,7 +47,7 @@ pub(in crate::engine) struct Keys<'a> {
     /// A lane's slots start at its number times `stride`.
     pub slots: &'a [i32],
     pub stride: usize,
-    /// Whether a key that is [too close](crate::engine::keys::too_close) to a threshold is in doubt.
+    /// Whether a key that is [`too_close`] to a threshold is in doubt.
     pub rounded: bool,
     /// Settles a doubt, given the lane and the split.
     pub fails_exactly: &'a dyn Fn(usize, usize) -> bool,

@@ -21,7 +21,7 @@ pub(super) struct Node {
     /// The greatest key that passes, or where a category set starts among the bits.
     pub threshold: i32,
     pub slot: u32,
-    /// The *places* on the *yes* and the *no* side: a split's index, or a leaf's after all of those.
+    /// The *places* on the *yes* and the *no* side: a split's index, or a leaf's after them all.
     pub next: [u32; 2],
 }
 
@@ -94,7 +94,7 @@ impl Walk {
     /// Fills a tree out to a perfect one of `depth` levels, in which failing the split at level `d`
     /// sets bit `d` of a row's position.
     ///
-    /// Gives `visit` the split of each node, level by level, and appends the place at each position.
+    /// Gives `visit` the split of each node, level by level, and appends each position's place.
     #[inline(always)]
     pub fn fill_out(
         &self,

@@ -215,7 +215,8 @@ impl Routes {
         positions: &mut [Positions],
     ) {
         assert!(failing.len() >= self.n_tests);
-        dispatch!(level, simd => self.route_with(simd, bundle, TestSets(failing), slots, positions));
+        let sets = TestSets(failing);
+        dispatch!(level, simd => self.route_with(simd, bundle, sets, slots, positions));
     }
 
     #[inline(always)]
@@ -267,8 +268,10 @@ unsafe fn symmetric_planes<S: Simd, R: RowSet>(
         ($($pair:literal)*) => {$(
             let Some(word) = words.get($pair..=$pair) else { return };
             // SAFETY: the caller vouches for the fields.
-            let (even, odd) = unsafe { (sets.failing(simd, field(word, 0)), sets.failing(simd, field(word, 1))) };
-            (planes.0[2 * $pair], planes.0[2 * $pair + 1]) = (even, odd);
+            unsafe {
+                planes.0[2 * $pair] = sets.failing(simd, field(word, 0));
+                planes.0[2 * $pair + 1] = sets.failing(simd, field(word, 1));
+            }
         )*};
     }
     pairs!(0 1 2 3 4 5 6 7);

@@ -1,8 +1,8 @@
 //! Routes a tree of any shape, by passing over its leaves in order.
 //!
 //! A row that fails a split cannot end on its *yes* side, and a row's leaf is the first that is not
-//! ruled out so. Split `k`, counted from the left, stands just after leaf `k`. The rows that it or a
-//! split above it rules out of that leaf are
+//! ruled out so. Split `k`, counted from the left, stands just after leaf `k`. The rows that it or
+//! a split above it rules out of that leaf are
 //!
 //! ```text
 //! excluded[k] = failing[k] | excluded[guard of k]
@@ -150,7 +150,7 @@ pub(super) unsafe fn planes<S: Simd, R: RowSet>(
         planes[2] ^= after[4];
         macro_rules! carry {
             ($($bit:literal)*) => {$(
-                if number % (1 << ($bit - 3)) != 0 {
+                if !number.is_multiple_of(1 << ($bit - 3)) {
                     continue;
                 }
                 planes[$bit] ^= after[RUN];

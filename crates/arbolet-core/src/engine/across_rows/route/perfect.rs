@@ -70,7 +70,11 @@ fn choose<S: Simd, R: RowSet, const BITS: usize>(
         ($first:expr;) => { set($first) };
         ($first:expr; $bit:literal $($lower:literal)*) => {{
             let unset = among!($first; $($lower)*);
-            if const { $bit < BITS } { select::<S, R>(planes.0[$bit], among!($first + (1 << $bit); $($lower)*), unset) } else { unset }
+            if const { $bit < BITS } {
+                select::<S, R>(planes.0[$bit], among!($first + (1 << $bit); $($lower)*), unset)
+            } else {
+                unset
+            }
         }};
     }
     among!(0; 4 3 2 1 0)

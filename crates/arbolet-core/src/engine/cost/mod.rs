@@ -1,81 +1,29 @@
 //! Estimates what each engine would cost, in cycles, from the shape of the forest.
-//!
-//! The unit costs were measured on a Zen 5 core. They need only be right to within a half, since
-//! engines cost about the same where the choice is close.
+
+mod paths;
+mod units;
 
 use alloc::vec::Vec;
 
+use paths::Paths;
+pub(super) use units::CYCLES_PER_NANOSECOND;
+use units::{NARROW_ROUTE, Units, spilled};
+
 use super::across_rows::{BLOCK_ROWS, Form};
-use super::across_trees::{self, Layout, MAX_HEAD, Reach, band_vectors, byte_lanes, grow_head};
+use super::across_trees::{self, Layout, MAX_HEAD, MAX_LEVELS, Reach, band_vectors, byte_lanes};
 use super::ladder::MAX_RUNGS;
-use super::permute::{has_byte_shuffles, has_wide_permutes};
+use super::permute::has_wide_permutes;
 use super::shape::Visitor;
 use super::totals::WORD_ROWS;
 use super::{Engine, Plan};
-use crate::forest::{Precision, Request};
-use crate::simd::Level;
+use crate::forest::{Precision, Request, Tree};
 
-pub(super) const CYCLES_PER_NANOSECOND: f32 = 4.0;
-
-/// What the second-level cache holds of a forest.
-const CACHED_BYTES: f32 = (768 << 10) as f32;
 /// Trees that are looked at closely.
 const SAMPLE_TREES: usize = 16;
 /// Above this many results a row, a block's results would outgrow every cache.
 const MAX_BLOCK_WIDTH: usize = 1 << 14;
 /// Heads take category tests if their bits need at most this many times the forest's bytes.
 const MAX_SET_BITS_GROWTH: usize = 2;
-
-const MAX_LEVELS: usize = (MAX_HEAD + 1).ilog2() as usize;
-
-/// Cycles for the operations whose cost depends on the instruction set.
-struct Units {
-    /// One split of an ordered tree, for a block.
-    route: f32,
-    /// The same for a block of one word.
-    narrow_route: f32,
-    /// One row's key and rank on one ladder, in a block.
-    rank: f32,
-    /// Each field in one step of one vector of heads, and what each ladder adds to the step.
-    head_field: f32,
-    head_ladder: f32,
-    /// One step of one lane of the walk.
-    walk_step: f32,
-}
-
-impl Units {
-    fn of(level: Level) -> Self {
-        let narrow_route = 2.8;
-        if has_wide_permutes(level) {
-            Self {
-                route: 4.0,
-                narrow_route,
-                rank: 1.2,
-                head_field: 1.07,
-                head_ladder: 0.006,
-                walk_step: 2.4,
-            }
-        } else if has_byte_shuffles(level) {
-            Self {
-                route: 6.0,
-                narrow_route,
-                rank: 3.5,
-                head_field: 0.5,
-                head_ladder: 0.06,
-                walk_step: 4.0,
-            }
-        } else {
-            Self {
-                route: 11.0,
-                narrow_route,
-                rank: 12.0,
-                head_field: f32::INFINITY,
-                head_ladder: 0.0,
-                walk_step: 6.0,
-            }
-        }
-    }
-}
 
 /// The facts about a forest that costs follow from.
 pub(super) struct Survey<'a> {
@@ -143,30 +91,15 @@ impl<'a> Survey<'a> {
     }
 
     pub fn costs(&self, reach: Option<Reach>) -> Costs {
-        let Plan { trees, inputs, level, .. } = self.plan;
-        let (forest, n_trees, n_cells) =
-            (self.plan.forest(), trees.len() as f32, inputs.n_cells as f32);
-        let has_tables =
-            has_wide_permutes(*level) && !forest.is_linear() && forest.leaf_width() <= 32;
-        let table = if forest.sum_precision() == Precision::F64 { 0.25 } else { 0.12 };
-        let (mut routed, mut per_row, mut n_splits, mut visitor) =
-            (0.0, 0.0, 0.0, Visitor::default());
+        let (Plan { trees, inputs, .. }, forest) = (self.plan, self.plan.forest());
+        let (n_trees, n_cells) = (trees.len() as f32, inputs.n_cells as f32);
+        let (weight, mut visitor) = (n_trees / sample(trees).len() as f32, Visitor::default());
+        let (mut routed, mut per_row, mut n_splits) = (0.0, 0.0, 0.0);
         for tree in sample(trees) {
-            let (form, weight) =
-                (Form::of(forest, tree, &mut visitor), n_trees / sample(trees).len() as f32);
-            let n_positions = form.n_positions(tree);
-            let below_top = (self.paths.after_splits[0] - 0.7 * Form::TOP_DEPTH as f32).max(2.0);
-            let leaves = match form {
-                Form::Top => 8.0 + self.leaf() + 3.0 * self.units.walk_step * below_top,
-                _ if has_tables && n_positions <= 1024 => {
-                    table * forest.leaf_width() as f32 * (1.0 + n_positions as f32 / 200.0)
-                }
-                _ if self.plan.has_plain_leaves() => 1.0,
-                _ => self.leaf(),
-            };
+            let form = Form::of(forest, tree, &mut visitor);
             routed += weight * (form.work(tree) + 12.0);
-            n_splits += weight * tree.splits.len().min(n_positions) as f32;
-            per_row += weight * leaves;
+            n_splits += weight * tree.splits.len().min(form.n_positions(tree)) as f32;
+            per_row += weight * self.leaf_in_block(form, tree);
         }
         let n_tests = match inputs.categorical.len() {
             0 => n_splits.min((self.n_used_slots * MAX_RUNGS) as f32),
@@ -177,7 +110,7 @@ impl<'a> Survey<'a> {
             n_trees,
             one_row: self.one_row(reach),
             reading_a_row: 0.8 * n_cells,
-            narrow_block: 400.0 + self.units.narrow_route * per_block,
+            narrow_block: 400.0 + NARROW_ROUTE * per_block,
             block: 400.0 + self.units.route * per_block + 2.0 * n_splits * spilled(64.0 * n_tests),
             row_in_block: per_row
                 + 10.0 * forest.n_derived() as f32
@@ -202,13 +135,12 @@ impl<'a> Survey<'a> {
                 (count, (!is_complete).then(|| self.paths.after_splits[count]))
             }
         };
-        let (lanes, n_fields) = (
-            byte_lanes(self.plan.level),
-            reach.map_or(0, |reach| Layout { reach, n_ladders: self.n_used_slots }.n_fields()),
-        );
+        let n_fields =
+            reach.map_or(0, |reach| Layout { reach, n_ladders: self.n_used_slots }.n_fields());
+        let lanes = byte_lanes(self.plan.level);
         let band = band_vectors(n_trees.div_ceil(lanes));
-        let step = self.units.head_field * n_fields as f32
-            + self.units.head_ladder * self.n_used_slots as f32;
+        let step =
+            self.units.field * n_fields as f32 + self.units.ladder * self.n_used_slots as f32;
         let uncached = 1.0 + spilled((n_fields * n_trees * n_steps) as f32);
         // A narrow band waits for its own last step.
         let steps = (n_trees.div_ceil(band * lanes) * n_steps) as f32
@@ -224,11 +156,28 @@ impl<'a> Survey<'a> {
         let (n_trees, inputs) = (self.plan.trees.len() as f32, &self.plan.inputs);
         let gathers =
             usize::from(inputs.n_slots() > 256) + usize::from(!inputs.categorical.is_empty());
-        let uncached = 1.0
-            + spilled(16.0 * self.plan.forest().n_splits() as f32)
-            + 2.0 * spilled(2.0 * self.plan.forest().n_splits() as f32);
-        let step = (self.units.walk_step + 1.5 * gathers as f32) * uncached;
+        // Nodes miss the cache, and in a forest eight times that size, the next cache too.
+        let bytes = 16.0 * self.plan.forest().n_splits() as f32;
+        let uncached = 1.0 + spilled(bytes) + 2.0 * spilled(bytes / 8.0);
+        let step = (self.units.step + 1.5 * gathers as f32) * uncached;
         400.0 + n_trees * (4.0 + step * n_splits)
+    }
+
+    /// Going from one row's position in a tree to adding its leaf, in a block.
+    fn leaf_in_block(&self, form: Form, tree: &Tree) -> f32 {
+        let (forest, n_positions) = (self.plan.forest(), form.n_positions(tree));
+        let is_small = !forest.is_linear() && forest.leaf_width() <= 32 && n_positions <= 1024;
+        if form == Form::Top {
+            let below_top = (self.paths.after_splits[0] - 0.7 * Form::TOP_DEPTH as f32).max(2.0);
+            8.0 + self.leaf() + 3.0 * self.units.step * below_top
+        } else if has_wide_permutes(self.plan.level) && is_small {
+            let table = if forest.sum_precision() == Precision::F64 { 0.25 } else { 0.12 };
+            table * forest.leaf_width() as f32 * (1.0 + n_positions as f32 / 200.0)
+        } else if self.plan.has_plain_leaves() {
+            1.0
+        } else {
+            self.leaf()
+        }
     }
 
     /// Adding one leaf for one row.
@@ -244,49 +193,6 @@ impl<'a> Survey<'a> {
 /// Those of the trees that are looked at closely.
 fn sample<T>(trees: &[T]) -> impl ExactSizeIterator<Item = &T> {
     trees.iter().step_by(trees.len() / SAMPLE_TREES + 1)
-}
-
-/// The share of so many bytes that the second-level cache does not hold.
-fn spilled(bytes: f32) -> f32 {
-    1.0 - CACHED_BYTES / bytes.max(CACHED_BYTES)
-}
-
-/// How many splits of a tree a row is expected to meet after a head of each size.
-///
-/// `.arb` holds no row counts. So the share of rows that meet a split is taken to lie between two
-/// guesses: that every split halves its rows, and that every leaf gets as many.
-struct Paths {
-    after_splits: [f32; MAX_HEAD + 1],
-    after_levels: [f32; MAX_LEVELS + 1],
-}
-
-impl Paths {
-    fn new(plan: &Plan, takes_sets: bool) -> Self {
-        let mut paths = Self { after_splits: [0.0; _], after_levels: [0.0; _] };
-        let sample = sample(&plan.trees).zip(sample(&plan.walk.roots));
-        let weight = 1.0 / sample.len() as f32;
-        let (mut visitor, mut shares, mut exits) = (Visitor::default(), Vec::new(), Vec::new());
-        for (tree, &root) in sample.filter(|_| !plan.forest().is_symmetric()) {
-            shares.clear();
-            visitor.visit(plan.forest(), tree, |_, _, subtree| {
-                let by_depth = 1.0 / (1u32 << subtree.depth.min(31)) as f32;
-                let by_leaves = (subtree.n_splits + 1) as f32 / tree.leaves.len() as f32;
-                let share = weight * (0.75 * by_depth + 0.25 * by_leaves);
-                paths.after_levels[MAX_LEVELS.min(subtree.depth as usize)] += share;
-                shares.push(share);
-            });
-            let (mut left, mut sizes) = (shares.iter().sum::<f32>(), paths.after_splits.iter_mut());
-            grow_head(&plan.walk, root, MAX_HEAD, takes_sets, &mut exits, |place, _| {
-                sizes.next().into_iter().for_each(|walked| *walked += left);
-                left -= shares[place as usize - tree.splits.start];
-            });
-            sizes.for_each(|walked| *walked += left);
-        }
-        for level in (0..MAX_LEVELS).rev() {
-            paths.after_levels[level] += paths.after_levels[level + 1];
-        }
-        paths
-    }
 }
 
 #[derive(Default)]
