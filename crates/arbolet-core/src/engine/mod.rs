@@ -15,7 +15,6 @@ mod ladder;
 mod permute;
 mod row_by_row;
 mod row_keys;
-#[cfg(target_arch = "x86_64")]
 mod shallow;
 mod shape;
 mod totals;
@@ -31,6 +30,7 @@ use across_trees::AcrossTrees;
 pub use buffer::Scratch;
 use cost::Costs;
 use inputs::Inputs;
+use shallow::Shallow;
 use walk::Walk;
 
 use crate::forest::{
@@ -70,8 +70,7 @@ pub struct Plan {
     inputs: Inputs,
     walk: Walk,
     across_trees: Option<AcrossTrees>,
-    #[cfg(target_arch = "x86_64")]
-    shallow: Option<shallow::Shallow>,
+    shallow: Option<Shallow>,
     /// Prepared by the first batch, so that a caller who sends single rows never pays for it.
     across_rows: OnceBox<Option<AcrossRows>>,
     costs: Costs,
@@ -98,22 +97,18 @@ impl Plan {
             inputs,
             walk,
             across_trees: None,
-            #[cfg(target_arch = "x86_64")]
             shallow: None,
             across_rows: OnceBox::new(),
             costs: Costs::default(),
             widest_on_the_stack: 0,
         };
+        plan.shallow = Shallow::new(&plan);
         let survey = cost::Survey::new(&plan);
         let heads =
             survey.best_reach().and_then(|reach| Some((reach, AcrossTrees::new(&plan, reach)?)));
         plan.costs = survey.costs(heads.as_ref().map(|&(reach, _)| reach));
         plan.across_trees = heads.map(|(_, heads)| heads);
         plan.widest_on_the_stack = row_by_row::widest_on_the_stack(&plan);
-        #[cfg(target_arch = "x86_64")]
-        {
-            plan.shallow = shallow::Shallow::new(&plan);
-        }
         Ok(plan)
     }
 
@@ -229,8 +224,7 @@ impl<T: Float> Call<'_, T> {
 
     #[inline(always)]
     fn run_with<S: Float>(&self, engine: Engine, out: &mut ValuesMut<'_>, scratch: &mut Scratch) {
-        #[cfg(target_arch = "x86_64")]
-        if let (1, Some(shallow)) = (self.rows.len(), &self.plan.shallow)
+        if let (Engine::RowByRow, Some(shallow)) = (engine, &self.plan.shallow)
             && shallow.predict::<T, S>(self, out)
         {
             return;

@@ -19,6 +19,24 @@ pub(super) fn has_wide_permutes(_level: Level) -> bool {
     false
 }
 
+/// Runs a kernel that returns an `Option`, if the level [has wide permutes](has_wide_permutes).
+/// x86-64 compiles it for no other.
+macro_rules! with_wide_permutes {
+    ($level:expr, $simd:ident => $kernel:expr) => {{
+        #[cfg(target_arch = "x86_64")]
+        let result = $level.as_avx512().and_then(|$simd| {
+            fearless_simd::Simd::vectorize($simd, #[inline(always)] || $kernel)
+        });
+        #[cfg(not(target_arch = "x86_64"))]
+        let result = match $crate::engine::permute::has_wide_permutes($level) {
+            true => $crate::simd::dispatch!($level, $simd => $kernel),
+            false => None,
+        };
+        result
+    }};
+}
+pub(super) use with_wide_permutes;
+
 /// Whether `level` can pick any of 16 bytes for each lane in one instruction.
 #[inline(always)]
 pub(super) fn has_byte_shuffles(_level: Level) -> bool {

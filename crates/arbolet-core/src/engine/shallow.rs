@@ -12,7 +12,7 @@ use zerocopy::{FromBytes, IntoBytes};
 
 use super::buffer::{Line, as_keys};
 use super::keys::{MISSING_FAILS, MISSING_PASSES, Reader, too_close};
-use super::permute::{first_values, has_wide_permutes, pick_i32};
+use super::permute::{first_values, has_wide_permutes, pick_i32, with_wide_permutes};
 use super::row_by_row::add_values;
 use super::totals::finish_row;
 use super::{Call, Plan};
@@ -62,31 +62,43 @@ impl Shallow {
         })
     }
 
-    /// Predicts the call's only row, unless that needs the general engine.
-    #[inline(always)]
-    pub fn predict<T: Float, S: Float>(&self, call: &Call<'_, T>, out: &mut ValuesMut<'_>) -> bool {
-        let is_contiguous =
-            matches!(call.rows.layout, Layout::Dense { column_stride: 1, column_of: None, .. });
-        let fits = is_contiguous
-            && call.request.output.is_sum()
-            && call.request.working_width() <= MAX_WIDTH;
-        let Some(simd) = call.plan.level.as_avx512().filter(|_| fits) else { return false };
-        simd.vectorize(
-            #[inline(always)]
-            || self.predict_with::<_, T, S>(simd, call, out),
-        )
+    /// Roughly what one row costs.
+    pub fn cycles(&self, n_trees: usize) -> f32 {
+        60.0 + 0.6 * self.lines.len() as f32 + 2.0 * n_trees as f32
     }
 
+    /// Predicts the call's rows, unless they need the general engine.
     #[inline(always)]
-    fn predict_with<V: Simd, T: Float, S: Float>(
+    pub fn predict<T: Float, S: Float>(&self, call: &Call<'_, T>, out: &mut ValuesMut<'_>) -> bool {
+        let Layout::Dense { row_stride, column_stride: 1, column_of: None } = call.rows.layout
+        else {
+            return false;
+        };
+        call.request.output.is_sum()
+            && call.request.working_width() <= MAX_WIDTH
+            && with_wide_permutes!(call.plan.level, simd => {
+                for index in 0..call.rows.len() {
+                    let row = &call.rows.values[index * row_stride..][..call.plan.inputs.n_cells];
+                    self.predict_row::<_, T, S>(simd, call, index, row, out)?;
+                }
+                Some(())
+            })
+            .is_some()
+    }
+
+    /// `None` if a value is too close to a threshold.
+    #[inline(always)]
+    fn predict_row<V: Simd, T: Float, S: Float>(
         &self,
         simd: V,
         call: &Call<'_, T>,
+        index: usize,
+        row: &[T],
         out: &mut ValuesMut<'_>,
-    ) -> bool {
-        let Call { plan, rows, request } = *call;
+    ) -> Option<()> {
+        let Call { plan, request, .. } = *call;
         let forest = plan.forest();
-        let (reader, row) = (Reader::new(forest, request), &rows.values[..plan.inputs.n_cells]);
+        let reader = Reader::new(forest, request);
         // Each vector of keys is followed by the same with missing values passing.
         let mut table = [Line::default(); 2 * MAX_CELLS / LANES];
         for (lines, values) in table.as_chunks_mut::<2>().0.iter_mut().zip(row.chunks(LANES)) {
@@ -98,14 +110,10 @@ impl Shallow {
 
         let mut results = [S::ZERO; MAX_WIDTH];
         let results = &mut results[..request.working_width()];
-        forest.begin_row(request, 0, results);
+        forest.begin_row(request, index, results);
 
         for group in request.trees.start / LANES..request.trees.end.div_ceil(LANES) {
-            let Some(leaves) =
-                self.find_leaves(simd, group, &table, row.len(), reader.rounds::<T>())
-            else {
-                return false;
-            };
+            let leaves = self.find_leaves(simd, group, &table, row.len(), reader.rounds::<T>())?;
             let first = group * LANES;
             let lanes =
                 request.trees.start.saturating_sub(first)..LANES.min(request.trees.end - first);
@@ -122,8 +130,8 @@ impl Shallow {
                 }
             }
         }
-        finish_row(plan, request, 0, results, out);
-        true
+        finish_row(plan, request, index, results, out);
+        Some(())
     }
 
     /// The leaves of a group of trees. `None` if `rounded` keys are too close to a threshold.

@@ -1,6 +1,7 @@
 //! Holds every engine to the plain walk.
 
 mod allocation;
+mod extremes;
 mod forests;
 
 use arbolet::forest::Forest;
@@ -38,6 +39,12 @@ fn assert_same(found: &[f64], expected: &[u64], what: std::fmt::Arguments<'_>) {
     let first_difference =
         bits(found).iter().zip(expected).position(|(found, expected)| found != expected);
     assert_eq!(first_difference, None, "{what}");
+}
+
+/// The forest, prepared for each instruction set.
+fn plans(bytes: &[u8]) -> Vec<Plan> {
+    let plan = |set: InstructionSet| Plan::new(bytes.to_vec(), set.level()).unwrap();
+    InstructionSet::available().into_iter().map(plan).collect()
 }
 
 fn check_engines<T: Float>(
@@ -116,6 +123,25 @@ fn check_call<T: Float>(generator: &mut Generator, plans: &[Plan], scratch: &mut
     check_engines(plans, rows.unwrap(), &options, scratch);
 }
 
+fn check_threads(seed: u64, n_rows: usize) {
+    let mut generator = Generator::new(seed);
+    let bytes = generator.ensemble().to_arb().unwrap();
+    let forest = Forest::open(&bytes).unwrap();
+    let values: Vec<f64> = (0..n_rows * forest.n_features()).map(|_| generator.value()).collect();
+    let base_margin: Vec<f64> =
+        (0..n_rows * forest.n_margins()).map(|_| generator.rng.f64()).collect();
+    let rows = Rows::by_row(&values, n_rows, forest.n_features()).unwrap();
+    let options = Options { base_margin: Some(&base_margin), ..Output::Margins.into() };
+    let expected = plain_walk(&forest, rows, &options);
+    for instructions in InstructionSet::available() {
+        let model = Model::from_arb(bytes.clone(), instructions).unwrap();
+        for threads in [0, 1, 2, 5] {
+            let found = model.predict(rows, &Options { threads, ..options.clone() }).unwrap();
+            assert_same(&found, &expected, format_args!("{threads} threads, {instructions:?}"));
+        }
+    }
+}
+
 fn config(cases: u32) -> ProptestConfig {
     let cases = std::env::var("PROPTEST_CASES").map_or(cases, |cases| cases.parse().unwrap());
     ProptestConfig {
@@ -127,14 +153,12 @@ fn config(cases: u32) -> ProptestConfig {
 }
 
 proptest! {
-    #![proptest_config(config(300))]
+    #![proptest_config(config(500))]
 
     #[test]
     fn every_engine_gives_the_bits_of_the_plain_walk(seed in any::<u64>().no_shrink()) {
         let mut generator = Generator::new(seed);
-        let bytes = generator.ensemble().to_arb().unwrap();
-        let plan = |set: InstructionSet| Plan::new(bytes.clone(), set.level()).unwrap();
-        let plans: Vec<Plan> = InstructionSet::available().into_iter().map(plan).collect();
+        let plans = plans(&generator.ensemble().to_arb().unwrap());
         let mut scratch = Scratch::default();
         check_call::<f32>(&mut generator, &plans, &mut scratch);
         check_call::<f64>(&mut generator, &plans, &mut scratch);
@@ -146,20 +170,6 @@ proptest! {
 
     #[test]
     fn threads_do_not_change_the_bits(seed in any::<u64>().no_shrink(), n_rows in 513..4000usize) {
-        let mut generator = Generator::new(seed);
-        let bytes = generator.ensemble().to_arb().unwrap();
-        let forest = Forest::open(&bytes).unwrap();
-        let values: Vec<f64> = (0..n_rows * forest.n_features()).map(|_| generator.value()).collect();
-        let base_margin: Vec<f64> = (0..n_rows * forest.n_margins()).map(|_| generator.rng.f64()).collect();
-        let rows = Rows::by_row(&values, n_rows, forest.n_features()).unwrap();
-        let options = Options { base_margin: Some(&base_margin), ..Output::Margins.into() };
-        let expected = plain_walk(&forest, rows, &options);
-        for instructions in InstructionSet::available() {
-            let model = Model::from_arb(bytes.clone(), instructions).unwrap();
-            for threads in [0, 1, 2, 5] {
-                let found = model.predict(rows, &Options { threads, ..options.clone() }).unwrap();
-                assert_same(&found, &expected, format_args!("{threads} threads on {}", instructions.name()));
-            }
-        }
+        check_threads(seed, n_rows);
     }
 }

@@ -108,7 +108,11 @@ impl<'a> Survey<'a> {
         let per_block = routed + n_tests + 10.0 * n_cells;
         Costs {
             n_trees,
-            one_row: self.one_row(reach),
+            one_row: self
+                .plan
+                .shallow
+                .as_ref()
+                .map_or_else(|| self.one_row(reach), |shallow| shallow.cycles(trees.len())),
             reading_a_row: 0.8 * n_cells,
             narrow_block: 400.0 + NARROW_ROUTE * per_block,
             block: 400.0 + self.units.route * per_block + 2.0 * n_splits * spilled(64.0 * n_tests),
