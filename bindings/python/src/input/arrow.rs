@@ -5,7 +5,7 @@ use arbolet::table::{Cell, Column, Encoder, Holds, Table};
 use arrow_array::cast::AsArray;
 use arrow_array::ffi_stream::RecordBatchStreamReader;
 use arrow_array::types::*;
-use arrow_array::{Array, RecordBatchReader};
+use arrow_array::{Array, RecordBatch, RecordBatchReader};
 use arrow_schema::DataType;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
@@ -26,8 +26,12 @@ pub fn table<'a>(model: &'a Model, stream: &Bound<'_, PyCapsule>) -> PyResult<Ta
     let encoders = Encoder::for_columns(model, &holds);
 
     let mut table = Table::new(model, fields().map(|field| field.name().clone()).collect());
-    for batch in reader {
-        let batch = batch.or_raise()?;
+    let mut batches = reader.collect::<Result<Vec<_>, _>>().or_raise()?;
+    if batches.is_empty() {
+        // The columns' types are still checked.
+        batches.push(RecordBatch::new_empty(schema.clone()));
+    }
+    for batch in batches {
         let columns = encoders.iter().zip(&chosen).map(|(encoder, &index)| {
             let (name, array) = (names[index as usize], batch.column(index as usize));
             column(encoder.clone(), array).ok_or_else(|| {
