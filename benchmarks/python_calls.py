@@ -13,6 +13,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import arbolet
 import catboost
 import lightgbm
 import numpy as np
@@ -23,17 +24,21 @@ import xgboost
 from sklearn import datasets, ensemble, tree
 from threadpoolctl import threadpool_limits
 
-import arbolet
-
 LIBRARY = Path(__file__).parent.parent / "target/dist/lib/libarbolet.so"
-N_ROWS = 100_000
+N_ROWS = 32_768
 
 
 def estimators() -> Iterator[tuple[str, Any]]:
     yield "XGBoost, 30 x depth 4", xgboost.XGBRegressor(n_estimators=30, max_depth=4, n_jobs=1)
     yield "XGBoost, 500 x depth 6", xgboost.XGBRegressor(n_estimators=500, eta=0.05, n_jobs=1)
-    yield "LightGBM, 300 x 31 leaves", lightgbm.LGBMRegressor(n_estimators=300, n_jobs=1, verbose=-1)
-    yield "CatBoost, 300 x depth 6", catboost.CatBoostRegressor(300, verbose=0, allow_writing_files=False)
+    yield (
+        "LightGBM, 300 x 31 leaves",
+        lightgbm.LGBMRegressor(n_estimators=300, n_jobs=1, verbose=-1),
+    )
+    yield (
+        "CatBoost, 300 x depth 6",
+        catboost.CatBoostRegressor(300, verbose=0, allow_writing_files=False),
+    )
     yield "Histogram boosting, 100", ensemble.HistGradientBoostingRegressor()
     yield "Random forest, 50", ensemble.RandomForestRegressor(50, max_features=4)
 
@@ -43,7 +48,7 @@ def best_times(calls: dict[str, Callable[[], object]]) -> dict[str, float]:
     counts = {name: int(0.002 / timeit.timeit(call, number=1)) + 1 for name, call in calls.items()}
     rounds = [
         [timeit.timeit(call, number=counts[name]) / counts[name] for name, call in calls.items()]
-        for _ in range(25)
+        for _ in range(20)
     ]
     return dict(zip(calls, np.min(rounds, axis=0).tolist(), strict=True))
 
@@ -54,9 +59,9 @@ def c_call(library: Path, model: arbolet.Model, x: Any) -> Callable[[], object]:
     with tempfile.TemporaryDirectory() as folder:
         model.save(f"{folder}/model.arb")
         assert c.arbolet_model_load(f"{folder}/model.arb".encode(), ctypes.byref(handle)) == 0
-    # The options start with their own size, and then the number of threads.
-    options = (size * 2)(2 * ctypes.sizeof(size), 1)
-    out = np.empty(len(x), np.float32)
+    # `arbolet_predict_options` starts with its size and the number of threads. Zero is a default.
+    options = (size * 8)(8 * ctypes.sizeof(size), 1)
+    out = np.empty(len(x) * model.n_margins, np.float32)
     arguments = (handle, x.ctypes, *map(size, x.shape), options, out.ctypes, size(out.size))
     assert c.arbolet_predict_f32(*arguments) == 0
     return partial(c.arbolet_predict_f32, *arguments)

@@ -12,14 +12,13 @@ import time
 from pathlib import Path
 from typing import Any
 
+import arbolet
 import numpy as np
 import pyarrow as pa
 import xgboost
+from arbolet.spark import with_prediction
 from pyarrow import parquet
 from pyspark.sql import SparkSession, functions
-
-import arbolet
-from arbolet.spark import with_prediction
 
 
 def with_xgboost(frame: Any, path: Path) -> Any:

@@ -68,8 +68,32 @@ jobs:
             target/dist-${{ matrix.target }}
             target/packages
 
+  wheels:
+    if: github.ref_type == 'tag'
+    needs: [linux, others]
+    strategy:
+      matrix:
+        include:
+          - { os: ubuntu-24.04, target: x86_64 }
+          - { os: ubuntu-24.04-arm, target: aarch64 }
+          - { os: macos-15, target: x86_64 }
+          - { os: macos-15, target: aarch64 }
+          - { os: windows-2025, target: x64 }
+    runs-on: ${{ matrix.os }}
+    steps:
+      - uses: actions/checkout@v4
+      - uses: PyO3/maturin-action@v1
+        with:
+          target: ${{ matrix.target }}
+          manylinux: auto
+          args: --out wheels/packages
+      - uses: actions/upload-artifact@v4
+        with:
+          name: wheel-${{ matrix.os }}-${{ matrix.target }}
+          path: wheels
+
   release:
-    needs: archives
+    needs: [archives, wheels]
     runs-on: ubuntu-22.04
     permissions:
       contents: write
@@ -84,6 +108,6 @@ jobs:
           merge-multiple: true
       - run: cargo xtask dist --nuget --unity
       - run: tar -czf target/packages/org.arbolet.tgz -C target/packages --transform s/^org.arbolet/package/ org.arbolet
-      - run: gh release create "$GITHUB_REF_NAME" --draft target/packages/*.{tar.gz,tgz,nupkg}
+      - run: gh release create "$GITHUB_REF_NAME" --draft target/packages/*.{tar.gz,tgz,nupkg,whl}
         env:
           GH_TOKEN: ${{ github.token }}

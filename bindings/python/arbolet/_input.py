@@ -97,19 +97,20 @@ def _from_pandas(model: Model, frame: Any, pandas: Any) -> Frame:
     names = [" ".join(map(str, name)) if isinstance(name, tuple) else str(name) for name in labels]
     is_unnamed = labels == list(range(model.n_features))
     chosen = labels if is_unnamed else model.match_columns(names)
-    series = [series for _, series in frame.items()]
-    columns = [_from_series(series[column], pandas) for column in chosen]
+    # The public way makes a `Series` of each column, which takes longer than a small batch does.
+    array_of = getattr(frame, "_get_column_array", lambda column: frame.iloc[:, column].array)
+    columns = [_from_column(array_of(column), pandas) for column in chosen]
     return Frame(len(frame), [names[column] for column in chosen], columns)
 
 
-def _from_series(series: Any, pandas: Any) -> Array | Coded:
-    dtype = series.dtype
+def _from_column(array: Any, pandas: Any) -> Array | Coded:
+    dtype = array.dtype
     if isinstance(dtype, np.dtype) and dtype.kind != "O":
-        return _plain(series.values)
+        return _plain(np.asarray(array))
     if isinstance(dtype, pandas.CategoricalDtype):
-        return Coded(series.values.codes, _plain(dtype.categories.to_numpy()), True)
-    if dtype.kind == "f" or (dtype.kind in "iu" and not series.hasnans):
-        return _plain(series.to_numpy())
-    positions, distinct = pandas.factorize(series)
-    values = _plain(distinct.to_numpy())
+        return Coded(array.codes, _plain(dtype.categories.to_numpy()), True)
+    if dtype.kind == "f" or (dtype.kind in "iu" and not array.isna().any()):
+        return _plain(array.to_numpy())
+    positions, distinct = pandas.factorize(array)
+    values = _plain(np.asarray(distinct))
     return Coded(positions, values, len(values) > 0 and isinstance(values[0], str))

@@ -2,7 +2,7 @@
 
 use arbolet::Metadata;
 use arbolet::ensemble::Ensemble;
-use arbolet::sklearn::{Estimator, Kind, Nodes};
+use arbolet::sklearn::{Encoding, Estimator, Kind, Nodes};
 use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
 
@@ -44,7 +44,7 @@ pub struct Description<'py> {
     n_features: usize,
     feature_names: Vec<String>,
     class_labels: Labels<'py>,
-    categories: Vec<(usize, Labels<'py>)>,
+    categories: Vec<(usize, Labels<'py>, bool)>,
     objective: String,
     version: String,
     /// `None` for a forest.
@@ -98,8 +98,9 @@ pub fn from_sklearn(py: Python<'_>, description: Description<'_>) -> PyResult<Mo
             Kind::Isolation { average_path, least_inlier }
         }
     };
-    let categories = description.categories.iter();
-    let categories = categories.map(|(column, names)| Ok((*column, label::read_all(names)?)));
+    let categories = description.categories.iter().map(|&(column, ref names, null_is_category)| {
+        Ok(Encoding { column, labels: label::read_all(names)?, null_is_category })
+    });
     let estimator = Estimator {
         kind,
         n_features: description.n_features,

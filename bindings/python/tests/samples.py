@@ -1,6 +1,7 @@
 """Seeded data and small trainers that the tests share."""
 
 import re
+import runpy
 from pathlib import Path
 
 import catboost
@@ -60,8 +61,9 @@ CATEGORICAL = {
 }
 
 
-def examples(page):
-    """The Python examples of a page of the manual, as one program."""
+def run_examples(page, folder):
+    """Runs the Python examples of a page of the manual, as one program."""
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
     assert blocks
-    return compile("\n".join(blocks), page, "exec")
+    (folder / "examples.py").write_text("\n".join(blocks))
+    runpy.run_path(str(folder / "examples.py"))

@@ -3,6 +3,7 @@
 import tracemalloc
 from decimal import Decimal
 
+import arbolet
 import catboost
 import lightgbm
 import numpy as np
@@ -15,8 +16,6 @@ import xgboost
 from numpy.testing import assert_allclose, assert_array_equal
 from samples import CAT, CATEGORICAL, LGB, XGB, numbers, shop
 from sklearn import ensemble
-
-import arbolet
 
 NAMES = list("abcdef")
 

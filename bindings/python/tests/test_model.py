@@ -8,16 +8,15 @@ import subprocess
 import sys
 import threading
 
+import arbolet
 import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
 import xgboost
 from numpy.testing import assert_allclose, assert_array_equal
-from samples import LGB, ROOT, XGB, classes, examples, numbers
+from samples import LGB, ROOT, XGB, classes, numbers, run_examples
 from sklearn import ensemble
-
-import arbolet
 
 X, Y = numbers()
 
@@ -156,4 +155,4 @@ def test_the_stubs_match_the_module(tmp_path):
 
 def test_the_manuals_examples_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    exec(examples("python.md"), {})
+    run_examples("python.md", tmp_path)

@@ -5,11 +5,10 @@ import re
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
-from scipy import stats
-
 from arbolet.random import Multinomial, Philox, RandomNormal, SystemRandom
 from arbolet.tensor import is_empty, nonzero, sparse_to_dense, string_split
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import stats
 
 
 def test_the_unity_streams_give_the_values_of_dotnet_and_ml_agents():

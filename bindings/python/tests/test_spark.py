@@ -3,19 +3,18 @@
 import os
 import sys
 
+import arbolet
 import numpy as np
 import pandas as pd
 import pyspark
 import pytest
 import witness
 import xgboost
+from arbolet.spark import with_prediction
 from numpy.testing import assert_array_equal
 from pyspark.sql import SparkSession, functions
-from samples import CATEGORICAL, XGB, classes, examples, numbers, shop
+from samples import CATEGORICAL, XGB, classes, numbers, run_examples, shop
 from sklearn import ensemble
-
-import arbolet
-from arbolet.spark import with_prediction
 
 
 @pytest.fixture(scope="module")
@@ -110,6 +109,6 @@ def test_the_manuals_examples_run(spark, tmp_path, monkeypatch):
     (tmp_path / "customers").mkdir()
     frame.astype({"size": int}).to_parquet(tmp_path / "customers" / "0.parquet")
     monkeypatch.setenv("DATA", str(tmp_path))
-    exec(examples("spark.md"), {})
+    run_examples("spark.md", tmp_path)
     for result in ("scores", "dask-scores"):
         assert_array_equal(pd.read_parquet(tmp_path / result)["prediction"], fitted.predict(frame))

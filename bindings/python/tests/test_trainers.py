@@ -1,10 +1,12 @@
 """Agreement with each trainer's own fitted objects."""
 
+import arbolet
 import catboost
 import lightgbm
 import numpy as np
 import pytest
 import xgboost
+from arbolet.sklearn import wrap
 from numpy.testing import assert_allclose, assert_array_equal
 from samples import CAT, CATEGORICAL, LGB, XGB, classes, numbers, shop
 from sklearn import dummy, ensemble, linear_model, tree
@@ -13,9 +15,6 @@ from sklearn.exceptions import NotFittedError
 from sklearn.metrics import get_scorer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-
-import arbolet
-from arbolet.sklearn import wrap
 
 FOREST = {"n_estimators": 8, "random_state": 0}
 TARGETS = {
@@ -112,6 +111,21 @@ def test_histogram_boosting_treats_odd_categories_as_missing():
     fitted = ensemble.HistGradientBoostingRegressor(max_iter=9, categorical_features=[1]).fit(x, y)
     x[:, 1] = np.resize([0.1, 0.0, -0.0, 0.5, 1, -200, -200.5, 300, 1e12, np.nan], len(x))
     assert_array_equal(arbolet.from_model(fitted).predict(x), fitted.predict(x))
+
+
+@pytest.mark.parametrize("names", [["a", "b", "c", "unseen"], [5, 6, 7, 99]])
+def test_histogram_boosting_tells_none_from_an_unseen_category(names):
+    codes = np.random.default_rng(0).integers(0, 4, (400, 1))
+    x = np.array([None, *names], object)[codes]
+    estimator = ensemble.HistGradientBoostingRegressor(max_iter=9, categorical_features=[0])
+    fitted = estimator.fit(x, codes[:, 0] ** 2)
+    x[-1] = names[-1]
+    assert fitted.predict([[None]]) != fitted.predict(x[-1:])
+    assert_array_equal(arbolet.from_model(fitted).predict(x), fitted.predict(x))
+
+    x[-1] = np.nan
+    with pytest.raises(ValueError, match="both None and NaN"):
+        arbolet.from_model(estimator.fit(x, codes[:, 0]))
 
 
 @pytest.mark.parametrize(

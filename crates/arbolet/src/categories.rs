@@ -32,6 +32,8 @@ pub enum Unseen {
     Error,
     /// It treats the value as missing, as LightGBM does.
     Missing,
+    /// It is in no set, and has the code -1. This is for a feature whose null is a category.
+    Negative,
 }
 
 /// Names that belong to one of several features, where the file does not tell which.
@@ -104,6 +106,7 @@ impl Model {
             Some(Categories::Listed { names, unseen }) => match (names.position(name), unseen) {
                 (Some(position), _) => Ok(position as f64),
                 (None, Unseen::Missing) => Ok(f64::NAN),
+                (None, Unseen::Negative) => Ok(-1.0),
                 (None, Unseen::Error) => Err(self.no_code(feature, name, "training never saw it")),
             },
             Some(Categories::Hashed) => Ok(hash(name).into()),

@@ -9,7 +9,7 @@ use xshell::{Shell, TempDir, cmd};
 
 use super::python;
 use crate::checks::Checks;
-use crate::{root, target, tools};
+use crate::{root, target};
 
 const MODEL: &str = "examples/churn.json";
 /// The first customer of `examples/customers.csv`, and XGBoost's margin for them.
@@ -36,11 +36,12 @@ pub fn run(checks: &mut Checks) {
 }
 
 fn pip_install(sh: &Shell, package: impl AsRef<OsStr>) -> Result<()> {
-    let (_folder, base, model) = (leave_checkout(sh)?, tools::python(sh, "bare", &["pip"])?, root().join(MODEL));
+    let (base, _folder, model) = (python::python(sh)?, leave_checkout(sh)?, root().join(MODEL));
     cmd!(sh, "{base} -m venv env").run()?;
     let interpreter = if cfg!(windows) { "env/Scripts/python.exe" } else { "env/bin/python" };
     let python = sh.current_dir().join(interpreter);
-    cmd!(sh, "{python} -m pip install -q --disable-pip-version-check --no-cache-dir {package}").run()?;
+    cmd!(sh, "{python} -m pip install -q --disable-pip-version-check --no-cache-dir {package}")
+        .run()?;
     let program = format!(
         "import arbolet, sys; print(*arbolet.load(sys.argv[1]).predict([{ROW}], output='margins'))"
     );
@@ -51,7 +52,7 @@ fn pip_install(sh: &Shell, package: impl AsRef<OsStr>) -> Result<()> {
 fn leave_checkout(sh: &Shell) -> Result<TempDir> {
     let folder = sh.create_temp_dir()?;
     sh.change_dir(folder.path());
-    sh.set_var("CARGO_TARGET_DIR", target::directory().join("install"));
+    sh.set_var("CARGO_TARGET_DIR", target::directory());
     Ok(folder)
 }
 

@@ -4,6 +4,8 @@ pub mod c;
 mod cross;
 pub mod csharp;
 mod firmware;
+mod install;
+mod python;
 mod rust;
 
 use crate::checks::Checks;
@@ -20,8 +22,11 @@ const SUITES: &[Suite] = &[
     Suite { name: "c", by_default: true, run: c::run },
     Suite { name: "csharp", by_default: true, run: csharp::run },
     Suite { name: "firmware", by_default: true, run: firmware::run },
+    Suite { name: "python", by_default: true, run: python::run },
     Suite { name: "cross", by_default: true, run: cross::run },
     Suite { name: "wine", by_default: false, run: cross::run_wine },
+    Suite { name: "spark", by_default: false, run: python::run_spark },
+    Suite { name: "install", by_default: false, run: install::run },
 ];
 
 pub fn names() -> Vec<&'static str> {

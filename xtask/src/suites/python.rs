@@ -29,13 +29,17 @@ const REQUIREMENTS: &[&str] = &[
     if cfg!(target_os = "linux") { "xgboost-cpu==3.2.0" } else { "xgboost==3.2.0" },
 ];
 
+/// What the Spark tests and the manual's Dask example need besides.
+const SPARK: &[&str] = &["pyspark==4.3.0", "dask==2026.11.0"];
+
 pub fn run(checks: &mut Checks) {
     checks.run("python", |sh| Ok(pytest(sh, &[])?.args(["--ignore", SPARK_TESTS]).run()?));
 }
 
 pub fn run_spark(checks: &mut Checks) {
     checks.run("spark", |sh| {
-        let java = Tool::debian("java", &["default-jre-headless"]).or_conda("openjdk=17").find(sh)?;
+        let java =
+            Tool::debian("java", &["default-jre-headless"]).or_conda("openjdk=17").find(sh)?;
         let java = java.canonicalize()?;
         sh.set_var("JAVA_HOME", java.ancestors().nth(2).unwrap_or(&java));
         let extras = tools::cached(sh, "spark", &SPARK.join(" "), |folder| {
@@ -45,11 +49,8 @@ pub fn run_spark(checks: &mut Checks) {
     });
 }
 
-/// What the Spark tests and the manual's Dask example need besides.
-const SPARK: &[&str] = &["pyspark==4.3.0", "dask==2026.11.0"];
-
 /// An interpreter that has the trainers.
-fn python(sh: &Shell) -> Result<PathBuf> {
+pub fn python(sh: &Shell) -> Result<PathBuf> {
     tools::python(sh, "trainers", REQUIREMENTS)
 }
 
@@ -62,7 +63,8 @@ fn install<'a>(sh: &'a Shell, folder: &Path) -> Result<Cmd<'a>> {
 /// Builds the wheel with the dev profile, which is quick and has the same answers.
 pub fn wheel(sh: &Shell) -> Result<PathBuf> {
     let (python, folder) = (python(sh)?, target::scratch(sh, "wheel")?);
-    cmd!(sh, "{python} -m maturin build --profile dev --interpreter {python} --out {folder}").run()?;
+    cmd!(sh, "{python} -m maturin build --profile dev --interpreter {python} --out {folder}")
+        .run()?;
     Ok(sh.read_dir(folder)?.remove(0))
 }
 

@@ -55,7 +55,7 @@ class Description:
     class_labels: list[Any]
     objective: str
     version: str = sklearn.__version__
-    categories: list[tuple[int, list[Any]]] = field(default_factory=list)
+    categories: list[tuple[int, list[Any], bool]] = field(default_factory=list)
     combination: Boosting | Isolation | None = None
     trees: list[Tree] = field(default_factory=list)
 
@@ -68,14 +68,13 @@ def convert(fitted: Any) -> Model:
     name = type(fitted).__name__
     if parse_version(sklearn.__version__) < parse_version("1.4"):
         raise ValueError(f"a {name} can be converted from scikit-learn 1.4 on")
-    classes = getattr(fitted, "classes_", np.empty(0))
-    if isinstance(classes, list):
+    if hasattr(fitted, "classes_") and getattr(fitted, "n_outputs_", 1) > 1:
         raise ValueError(f"this {name} has several targets; Arbolet converts classifiers of one")
     loss = getattr(fitted, "loss", None) or getattr(fitted, "criterion", "isolation")
     description = Description(
         n_features=fitted.n_features_in_,
         feature_names=list(getattr(fitted, "feature_names_in_", [])),
-        class_labels=classes.tolist(),
+        class_labels=getattr(fitted, "classes_", np.empty(0)).tolist(),
         objective=loss if isinstance(loss, str) else type(loss).__name__,
     )
     describe(fitted, description)
@@ -123,7 +122,7 @@ def _histogram_boosting(fitted: Any, description: Description) -> None:
         columns = np.argsort(~fitted.is_categorical_, kind="stable")
         lists = fitted._preprocessor.named_transformers_["encoder"].categories_
         description.categories = [
-            (int(column), _without_nulls(names.tolist()))
+            _encoding(int(column), names.tolist())
             for column, names in zip(columns, lists, strict=False)
         ]
     for iteration in fitted._predictors:
@@ -142,9 +141,12 @@ def _histogram_boosting(fitted: Any, description: Description) -> None:
             )
 
 
-def _without_nulls(names: list[Any]) -> list[Any]:
-    """The encoder lists them last, so the others keep their codes."""
-    return [name for name in names if name is not None and name == name]
+def _encoding(column: int, names: list[Any]) -> tuple[int, list[Any], bool]:
+    """The encoder lists `None`, which it takes for a category, and then NaN after the others."""
+    labels = [n for n in names if n is not None and not (isinstance(n, float) and np.isnan(n))]
+    if len(labels) + 1 < len(names):
+        raise ValueError(f"feature {column} was trained with both None and NaN, which differ there")
+    return column, labels, None in names
 
 
 def _link(fitted: Any) -> str:

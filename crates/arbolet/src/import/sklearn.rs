@@ -14,8 +14,8 @@ pub struct Estimator<'a> {
     pub n_features: usize,
     /// Its trees, iteration after iteration.
     pub trees: Vec<Nodes<'a>>,
-    /// The features that are categorical, each with its categories in the order of their bits.
-    pub categories: Vec<(usize, Vec<Label>)>,
+    /// The features that are categorical.
+    pub categories: Vec<Encoding>,
     /// Its names and origin. An estimator with class labels is a classifier.
     pub metadata: Metadata,
 }
@@ -60,11 +60,22 @@ pub struct Nodes<'a> {
     pub categories: &'a [[u32; 8]],
 }
 
+/// The categories of one feature.
+pub struct Encoding {
+    /// The column of the row.
+    pub column: usize,
+    /// Its categories, in the order of their bits.
+    pub labels: Vec<Label>,
+    /// Whether a null is one more category, after those, as `None` is and NaN is not.
+    pub null_is_category: bool,
+}
+
 /// How splits ask about a categorical column.
 #[derive(Clone, Copy)]
 struct Categorical {
     feature: u32,
     n_categories: u32,
+    null_is_category: bool,
 }
 
 impl Estimator<'_> {
@@ -82,9 +93,10 @@ impl Estimator<'_> {
         kind.describe(&mut ensemble)?;
 
         let mut categorical = vec![None; n_features];
-        for (column, labels) in categories {
+        for encoding in categories {
+            let column = encoding.column;
             let slot = categorical.get_mut(column).ok_or_else(|| no_column(column))?;
-            *slot = Some(Categorical::new(column, labels, &mut ensemble));
+            *slot = Some(Categorical::new(encoding, &mut ensemble));
         }
         let per_iteration = ensemble.intercepts.len() / leaf_width;
         let trees = trees.iter().enumerate().map(|(number, tree)| {
@@ -137,7 +149,8 @@ impl Kind {
 
 impl Categorical {
     /// Numbers are looked up, so rows hold what scikit-learn's do. Other names become codes.
-    fn new(column: usize, labels: Vec<Label>, ensemble: &mut Ensemble) -> Self {
+    fn new(encoding: Encoding, ensemble: &mut Ensemble) -> Self {
+        let Encoding { column, labels, null_is_category } = encoding;
         let n_categories = labels.len() as u32;
         let entry = |(label, code): (&Label, u32)| match *label {
             Label::Text(_) => None,
@@ -147,14 +160,14 @@ impl Categorical {
         };
         let Some(entries) = labels.iter().zip(0..).map(entry).collect() else {
             let names = labels.into_iter().collect();
-            let listed = Categories::Listed { names, unseen: Unseen::Missing };
-            ensemble.metadata.categories.insert(column, listed);
-            return Self { feature: column as u32, n_categories };
+            let unseen = if null_is_category { Unseen::Negative } else { Unseen::Missing };
+            ensemble.metadata.categories.insert(column, Categories::Listed { names, unseen });
+            return Self { feature: column as u32, n_categories, null_is_category };
         };
         let feature = ensemble.n_all_features() as u32;
-        let (column, if_missing, if_unknown) = (column as u32, f32::NAN, f32::NAN);
+        let (column, if_missing, if_unknown) = (column as u32, f32::NAN, -1.0);
         ensemble.derived.push(Lookup { column, entries, if_missing, if_unknown });
-        Self { feature, n_categories }
+        Self { feature, n_categories, null_is_category }
     }
 }
 
@@ -180,7 +193,7 @@ impl Nodes<'_> {
     fn branch(&self, node: usize, categorical: &[Option<Categorical>]) -> Result<Node> {
         let (left, right) = (self.left[node] as u32, self.right[node] as u32);
         let (column, missing_passes) = (self.feature[node] as usize, self.missing_passes[node]);
-        let Some(Categorical { feature, n_categories }) =
+        let Some(Categorical { feature, n_categories, null_is_category }) =
             *categorical.get(column).ok_or_else(|| no_column(column))?
         else {
             let test = Test::AtMost(self.threshold[node]);
@@ -193,8 +206,10 @@ impl Nodes<'_> {
         // An unknown category goes where a missing value does, so the set is the other side's.
         let passes =
             |code: u32| bits.get(code as usize / 32).is_some_and(|w| w >> (code % 32) & 1 == 1);
-        let codes = (0..n_categories).filter(|&code| passes(code) != missing_passes).collect();
-        let split = Split { feature, test: Test::InSet(codes), missing_passes: false };
+        let is_member = |code: u32| passes(code) != missing_passes;
+        let test = Test::InSet((0..n_categories).filter(|&code| is_member(code)).collect());
+        let split =
+            Split { feature, test, missing_passes: null_is_category && is_member(n_categories) };
         let (yes, no) = if missing_passes { (right, left) } else { (left, right) };
         Ok(Node::Branch { split, yes, no })
     }
