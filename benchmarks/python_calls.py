@@ -43,7 +43,7 @@ def estimators() -> Iterator[tuple[str, Any]]:
     yield "Random forest, 50", ensemble.RandomForestRegressor(50, max_features=4)
 
 
-def best_times(calls: dict[str, Callable[[], object]]) -> dict[str, float]:
+def best_times(calls: dict[str, Any]) -> dict[str, float]:
     """The least seconds that each call takes, over interleaved rounds."""
     counts = {name: int(0.002 / timeit.timeit(call, number=1)) + 1 for name, call in calls.items()}
     rounds = [

@@ -33,7 +33,7 @@ class Frame(NamedTuple):
 class Csr(NamedTuple):
     offsets: NDArray[np.uintp]
     columns: NDArray[np.uint32]
-    values: NDArray[np.floating]
+    values: Array
     n_columns: int
 
 

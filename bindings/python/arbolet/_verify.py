@@ -103,7 +103,7 @@ def verify(fitted: Any, x: Any, model: Model | None = None) -> Report:
     return report
 
 
-def _differences(answer: Answer, found: Array) -> tuple[NDArray[np.bool_], float]:
+def _differences(answer: Answer, found: Array) -> tuple[Any, float]:
     """Which rows differ, and the largest difference between numbers."""
     expected, found = answer.values.reshape(len(found), -1), found.reshape(len(found), -1)
     if expected.shape != found.shape:

@@ -115,10 +115,10 @@ def test_histogram_boosting_treats_odd_categories_as_missing():
 
 @pytest.mark.parametrize("names", [["a", "b", "c", "unseen"], [5, 6, 7, 99]])
 def test_histogram_boosting_tells_none_from_an_unseen_category(names):
-    codes = np.random.default_rng(0).integers(0, 4, (400, 1))
+    codes = np.random.default_rng(0).choice(4, (400, 1), p=[0.1, 0.3, 0.3, 0.3])
     x = np.array([None, *names], object)[codes]
     estimator = ensemble.HistGradientBoostingRegressor(max_iter=9, categorical_features=[0])
-    fitted = estimator.fit(x, codes[:, 0] ** 2)
+    fitted = estimator.fit(x, np.array([9, 0, 1, 2])[codes[:, 0]])
     x[-1] = names[-1]
     assert fitted.predict([[None]]) != fitted.predict(x[-1:])
     assert_array_equal(arbolet.from_model(fitted).predict(x), fitted.predict(x))

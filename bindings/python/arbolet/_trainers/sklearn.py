@@ -33,7 +33,7 @@ class Tree(NamedTuple):
     def of(cls, *arrays: Any) -> "Tree":
         types = (np.int64, np.int64, np.int64, np.float64, np.bool_, np.float64, np.uint32)
         pairs = zip(arrays, types, strict=True)
-        return cls(*(np.require(array, kind, "CA").ravel() for array, kind in pairs))
+        return cls(*(np.require(array, kind, ["C", "A"]).ravel() for array, kind in pairs))
 
 
 class Boosting(NamedTuple):
@@ -161,7 +161,7 @@ def _isolation(fitted: Any, description: Description) -> None:
         lengths = lengths + fitted._average_path_length_per_tree[number] - 1.0
         columns = fitted.estimators_features_[number] if is_subsampled else None
         # Trees of one sample have no path, and every row's margin is then 1.
-        description.trees.append(_tree(member, lengths if average_path else [1.0], columns))
+        description.trees.append(_tree(member, lengths if average_path else np.ones(1), columns))
     description.class_labels = [-1, 1]
     description.combination = Isolation(
         average_path or 1.0, _least_inlier(fitted.offset_), fitted.offset_

@@ -21,11 +21,10 @@ def convert(fitted: Any) -> Model:
     from sklearn.utils.validation import check_is_fitted
 
     check_is_fitted(fitted)
-    best = getattr(fitted, "best_iteration", None)
     return from_file(
         # Only the estimator's own file says whether it is a classifier.
         saved(fitted.save_model, "model.ubj"),
-        iterations=None if best is None else best + 1,
+        iterations=_iterations(fitted),
         missing=fitted.missing,
     )
 
@@ -33,13 +32,23 @@ def convert(fitted: Any) -> Model:
 def answers(fitted: Any, x: Any) -> list[Answer]:
     has_names = not isinstance(x, np.ndarray) and not hasattr(x, "tocsr")
     if isinstance(fitted, xgboost.Booster):
-        matrix = xgboost.DMatrix(x, enable_categorical=True)
-        predict, is_exact = partial(fitted.predict, matrix, validate_features=has_names), True
-    else:
-        predict = partial(xgboost.XGBModel.predict, fitted, x, validate_features=has_names)
+        predict = partial(fitted.predict, xgboost.DMatrix(x, enable_categorical=True))
+    elif fitted.booster == "dart":
         # An estimator predicts in place, which rounds DART's sums in another way.
-        is_exact = fitted.booster != "dart"
-    found = [Answer("margins", predict(output_margin=True), is_exact), Answer("final", predict())]
+        matrix = xgboost.DMatrix(x, missing=fitted.missing, enable_categorical=True)
+        span = (0, _iterations(fitted) or 0)
+        predict = partial(fitted.get_booster().predict, matrix, iteration_range=span)
+    else:
+        predict = partial(xgboost.XGBModel.predict, fitted, x)
+    found = [
+        Answer("margins", predict(output_margin=True, validate_features=has_names), True),
+        Answer("final", predict(validate_features=has_names)),
+    ]
     if isinstance(fitted, xgboost.XGBClassifier):
         found.append(Answer("classes", fitted.predict(x, validate_features=has_names), True))
     return found
+
+
+def _iterations(estimator: Any) -> int | None:
+    best = getattr(estimator, "best_iteration", None)
+    return None if best is None else int(best) + 1
