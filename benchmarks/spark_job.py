@@ -37,7 +37,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", type=Path, help="an XGBoost model with one output")
     parser.add_argument("rows", type=Path)
-    parser.add_argument("--rows-per-core", type=int, default=2_000_000)
+    parser.add_argument("--rows-per-core", type=int, default=1_000_000)
     arguments = parser.parse_args()
     os.environ.update(PYSPARK_PYTHON=sys.executable, SPARK_LOCAL_IP="127.0.0.1")
     builder = SparkSession.builder.master("local[*]").config("spark.ui.enabled", "false")

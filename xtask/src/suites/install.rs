@@ -30,8 +30,11 @@ pub fn run(checks: &mut Checks) {
         check_margin(&cmd!(sh, "{program} predict {model} row.csv --margin").read()?)
     });
     checks.run("cargo package", |sh| {
-        let unpublished = ["--exclude", "xtask", "--exclude", "arbolet-python"];
-        Ok(cmd!(sh, "cargo package --workspace {unpublished...} --locked --allow-dirty").run()?)
+        let mut cargo = cmd!(sh, "cargo package --locked --allow-dirty");
+        for folder in sh.read_dir("crates")? {
+            cargo = cargo.arg("--package").args(folder.file_name());
+        }
+        Ok(cargo.run()?)
     });
 }
 
