@@ -114,6 +114,8 @@ fn emulate_x86(sh: &Shell, reference: &Reference, cpu: &str, instructions: &str)
 fn build(sh: &Shell, triple: &str, kind: &str) -> Result<PathBuf> {
     target::cargo(sh, "rustc", triple)?
         .args(["--package=arbolet-ffi", "--crate-type", kind])
+        // Generic code of the other crates is compiled here.
+        .args(["--", "-Copt-level=2"])
         .run()?;
     Ok(target::directory().join(triple).join("debug"))
 }
