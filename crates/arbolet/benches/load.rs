@@ -1,7 +1,7 @@
 //! Times `Model::load`, from a trainer's file to a model that is ready to predict.
 //!
 //! It loads each file in the folder that `ARBOLET_MODELS` names, or else a few small fixtures.
-//! `load_peers.py` makes full-size models, and times the trainers' own loading beside this.
+//! `benchmarks/loading.py` times full-size models beside their trainers.
 
 use std::path::{Path, PathBuf};
 
