@@ -15,6 +15,7 @@ mod model;
 mod probes;
 pub mod random;
 mod simd;
+mod subnormals;
 pub mod table;
 pub mod tensor;
 mod threads;

@@ -8,7 +8,9 @@ use arbolet_core::engine::Plan;
 use arbolet_core::forest::{Forest, InputError, layout};
 
 use crate::ensemble::Ensemble;
-use crate::{Error, Float, InstructionSet, Metadata, Options, Result, Rows, import, threads};
+use crate::{
+    Error, Float, InstructionSet, Metadata, Options, Result, Rows, import, subnormals, threads,
+};
 
 /// A model that is ready to predict. Any number of threads may use it at once.
 pub struct Model {
@@ -29,7 +31,7 @@ impl Model {
         if bytes.as_ref().starts_with(&layout::MAGIC) {
             Self::from_arb(bytes.into(), InstructionSet::active())
         } else {
-            let ensemble = import::import(bytes.as_ref())?;
+            let ensemble = subnormals::keep_during(|| import::import(bytes.as_ref()))?;
             drop(bytes);
             Self::from_ensemble(&ensemble)
         }
@@ -37,7 +39,7 @@ impl Model {
 
     /// Prepares a model that was built in memory.
     pub fn from_ensemble(ensemble: &Ensemble) -> Result<Self> {
-        Self::from_arb(ensemble.to_arb()?, InstructionSet::active())
+        Self::from_arb(subnormals::keep_during(|| ensemble.to_arb())?, InstructionSet::active())
     }
 
     /// Loads `.arb` bytes, to be run with the given instructions.

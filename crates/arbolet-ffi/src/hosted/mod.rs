@@ -5,5 +5,4 @@ mod info;
 mod model;
 mod names;
 mod predict;
-mod subnormals;
 mod text;

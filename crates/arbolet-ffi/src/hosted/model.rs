@@ -8,7 +8,6 @@ use arbolet::Model;
 use super::error::silence_panics;
 use super::info::Info;
 use super::names::{Columns, Names};
-use super::subnormals;
 use super::text::{file_path, string};
 use crate::argument::{output, reference, slice};
 use crate::status::{Result, arbolet_status, guard};
@@ -31,7 +30,7 @@ unsafe fn give(
     silence_panics();
     guard(|| {
         let out = unsafe { output(out, "model") }?;
-        let (model, columns) = subnormals::keep_during(make)?;
+        let (model, columns) = make()?;
         let handle =
             arbolet_model { model, columns, info: OnceLock::new(), names: OnceLock::new() };
         out.write(Box::into_raw(Box::new(handle)));

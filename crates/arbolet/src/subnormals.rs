@@ -4,7 +4,7 @@
 //! would turn a tiny threshold into 0 for good.
 
 /// Runs `work` without flushing, and then restores the thread's mode, after a panic too.
-pub(super) fn keep_during<T>(work: impl FnOnce() -> T) -> T {
+pub(crate) fn keep_during<T>(work: impl FnOnce() -> T) -> T {
     struct Restore(usize);
 
     impl Drop for Restore {
