@@ -1,7 +1,7 @@
 //! Reads a model's file up to a limit, and writes a file whole or not at all.
 
 use std::fs::File;
-use std::io::Read;
+use std::io::{self, Read, Seek};
 use std::path::Path;
 
 use crate::{Error, Result};
@@ -14,7 +14,7 @@ pub(crate) fn read_model(path: &Path) -> Result<Vec<u8>> {
     // A pipe has no length until it is read.
     let length = file.metadata()?.len();
     if length <= limit {
-        bytes.try_reserve_exact(length as usize).map_err(std::io::Error::from)?;
+        bytes.try_reserve_exact(length as usize).map_err(io::Error::from)?;
         file.take(limit + 1).read_to_end(&mut bytes)?;
     }
     if length.max(bytes.len() as u64) > limit {
@@ -26,27 +26,34 @@ pub(crate) fn read_model(path: &Path) -> Result<Vec<u8>> {
 
 /// Lets `write` fill a temporary file, which then takes the place of `path`.
 ///
-/// After a failure, `path` is as it was. A link to the file, and its permissions, stay. A device
-/// or a pipe, which cannot be replaced, is written directly.
+/// After a failure, `path` is as it was, and a process that is killed during `write` leaves nothing
+/// behind. A link to the file, and its permissions, stay. A device or a pipe, which cannot be
+/// replaced, is written directly.
 pub fn write_atomically<E: From<Error>>(
     path: &Path,
     write: impl FnOnce(&mut File) -> Result<(), E>,
 ) -> Result<(), E> {
-    let located = |error: std::io::Error| Error::from(error).at(path.display());
+    let located = |error: io::Error| Error::from(error).at(path.display());
     let existing = path.metadata().ok();
     if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
         return write(&mut File::options().write(true).open(path).map_err(located)?);
     }
     let path = &path.canonicalize().unwrap_or_else(|_| path.into());
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
+    let folder = folder.unwrap_or(Path::new("."));
+    // The system removes a file without a name however the process ends, but cannot rename one.
+    let mut unnamed = tempfile::tempfile_in(folder).map_err(located)?;
+    write(&mut unnamed)?;
     // `File::create_new` gives the usual permissions, where `tempfile` would make the file private.
-    let mut temporary = tempfile::Builder::new()
-        .make_in(folder.unwrap_or(Path::new(".")), |path| File::create_new(path))
-        .map_err(located)?;
+    let mut temporary =
+        tempfile::Builder::new().make_in(folder, |path| File::create_new(path)).map_err(located)?;
     if let Some(existing) = existing {
         temporary.as_file().set_permissions(existing.permissions()).map_err(located)?;
     }
-    write(temporary.as_file_mut())?;
+    unnamed
+        .rewind()
+        .and_then(|()| io::copy(&mut unnamed, temporary.as_file_mut()))
+        .map_err(located)?;
     temporary.as_file().sync_all().map_err(located)?;
     temporary.persist(path).map_err(|failure| located(failure.error))?;
     Ok(())

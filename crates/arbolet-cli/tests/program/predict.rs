@@ -1,4 +1,5 @@
 use std::fs::{self, File};
+use std::io::Write;
 use std::process::Stdio;
 
 use crate::{Folder, assert_failure};
@@ -102,6 +103,20 @@ fn the_output_is_whole_or_untouched() {
     let n_files = folder.n_files();
     folder.fails("predict xgboost.json bad.csv -o out.csv", "bad.csv: line 5001, column 1");
     assert_eq!(folder.read("out.csv"), folder.read("xgboost.expected"));
+    assert_eq!(folder.n_files(), n_files);
+}
+
+#[test]
+fn an_interrupted_run_leaves_no_file() {
+    let folder = Folder::new();
+    let n_files = folder.n_files();
+    let mut command = folder.command("predict xgboost.json - -o out.csv");
+    let mut child = command.stdin(Stdio::piped()).spawn().unwrap();
+    // A pipe holds far less than this, so the program is writing results by the end.
+    let rows = "50,Berlin,1,1\n".repeat(100_000);
+    child.stdin.as_mut().unwrap().write_all(rows.as_bytes()).unwrap();
+    child.kill().unwrap();
+    child.wait().unwrap();
     assert_eq!(folder.n_files(), n_files);
 }
 
