@@ -5,7 +5,9 @@ use std::sync::OnceLock;
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, ErrorKind, Label, Model, Result};
+use crate::error::shortened;
+use crate::metadata::truth;
+use crate::{Error, Label, Model, Result};
 
 /// How one feature's category names become codes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -109,7 +111,15 @@ impl Model {
                 (None, Unseen::Negative) => Ok(-1.0),
                 (None, Unseen::Error) => Err(self.no_code(feature, name, "training never saw it")),
             },
-            Some(Categories::Hashed) => Ok(hash(name).into()),
+            Some(Categories::Hashed) => {
+                Ok(hash(match truth(name) {
+                    Some(truth) if self.metadata().truths_as_numbers.contains(&feature) => {
+                        if truth { "1" } else { "0" }
+                    }
+                    _ => name,
+                })
+                .into())
+            }
             Some(Categories::Unreadable(reason)) => Err(self.no_code(feature, name, reason)),
             None if !self.takes_names(feature) => {
                 Err(self.no_code(feature, name, "the model has no category names for that feature"))
@@ -150,8 +160,8 @@ impl Model {
             Some(feature) => format!("{feature:?}"),
             None => feature.to_string(),
         };
-        let cause = format!("category {name:?} of feature {feature} has no code: {reason}");
-        Error::new(ErrorKind::InvalidData, cause)
+        let name = shortened(name.as_bytes());
+        Error::invalid_data(format!("category {name:?} of feature {feature} has no code: {reason}"))
     }
 }
 
@@ -171,7 +181,7 @@ pub(crate) fn whole_number(value: f64) -> Result<i64> {
 /// Below this, an `f64` holds every integer.
 pub(crate) const EXACT_INTEGERS: f64 = (1u64 << 53) as f64;
 
-fn hash(name: &str) -> u32 {
+pub(crate) fn hash(name: &str) -> u32 {
     ch_cityhash102::cityhash64(name.as_bytes()) as u32
 }
 

@@ -1,6 +1,6 @@
 //! Finds a model's features among named columns.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use crate::{Error, Model, Result};
 
@@ -44,20 +44,24 @@ fn by_name(features: &[String], columns: &[&str]) -> Result<Vec<u32>> {
     let mut column_of = vec![None; features.len()];
     let mut feature_of = vec![None; columns.len()];
     for spell in SPELLINGS {
-        let mut free: HashMap<String, Vec<usize>> = HashMap::new();
+        // For each spelling, its first column and its second.
+        let mut free: HashMap<String, (usize, Option<usize>)> = HashMap::default();
         for column in (0..columns.len()).filter(|&column| feature_of[column].is_none()) {
-            free.entry(spell(columns[column])).or_default().push(column);
+            let entry = free.entry(spell(columns[column]));
+            entry
+                .and_modify(|(_, second)| *second = second.or(Some(column)))
+                .or_insert((column, None));
         }
         let unmatched = features.iter().zip(&mut column_of).filter(|(_, found)| found.is_none());
         for (feature, found) in unmatched {
-            match free.get(&spell(feature)).map(Vec::as_slice) {
-                Some(&[first, second, ..]) => {
+            match free.get(&spell(feature)) {
+                Some(&(first, Some(second))) => {
                     let (first, second) = (columns[first], columns[second]);
                     return Err(Error::invalid_data(format!(
                         "the feature {feature:?} matches two columns, {first:?} and {second:?}"
                     )));
                 }
-                Some(&[column]) => {
+                Some(&(column, None)) => {
                     if let Some(rival) = feature_of[column].replace(feature) {
                         return Err(Error::invalid_data(format!(
                             "the column {:?} matches two features, {rival:?} and {feature:?}",
@@ -66,7 +70,7 @@ fn by_name(features: &[String], columns: &[&str]) -> Result<Vec<u32>> {
                     }
                     *found = Some(column as u32);
                 }
-                _ => {}
+                None => {}
             }
         }
     }

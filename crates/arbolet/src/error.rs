@@ -83,3 +83,10 @@ impl From<InputError> for Error {
         Self::new(ErrorKind::Input(error), error)
     }
 }
+
+/// The start of a file's own text, short enough for a message.
+pub(crate) fn shortened(text: &[u8]) -> String {
+    const SHOWN: usize = 60;
+    let more = if text.len() > SHOWN { "..." } else { "" };
+    format!("{}{more}", String::from_utf8_lossy(&text[..text.len().min(SHOWN)]))
+}

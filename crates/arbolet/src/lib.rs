@@ -9,6 +9,7 @@ pub mod ensemble;
 mod error;
 pub mod export;
 mod file;
+mod foreign;
 mod import;
 mod metadata;
 mod model;

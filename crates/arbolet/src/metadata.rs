@@ -1,6 +1,6 @@
 //! What a model knows besides how to predict.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use arbolet_core::forest::Forest;
@@ -22,6 +22,9 @@ pub struct Metadata {
     pub feature_names: Vec<String>,
     /// The features whose categories have names, by their position in a row.
     pub categories: BTreeMap<usize, Categories>,
+    /// The hashed features for which `True` and `False` name the categories 1 and 0.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub truths_as_numbers: BTreeSet<usize>,
     /// Lists of names whose features the file does not identify.
     pub unplaced_categories: Vec<UnplacedCategories>,
     /// A label per class, or none if the trainer kept none.
@@ -70,10 +73,14 @@ impl Label {
     pub(crate) fn parse(text: &str) -> Option<Self> {
         let text = text.trim();
         let number = text.parse().map(Self::Integer).or_else(|_| text.parse().map(Self::Real));
-        let spells =
-            |truth: &bool| text.eq_ignore_ascii_case(if *truth { "true" } else { "false" });
-        number.ok().or_else(|| [false, true].into_iter().find(spells).map(Self::Bool))
+        number.ok().or_else(|| truth(text).map(Self::Bool))
     }
+}
+
+/// The truth value that `text` spells, in any letter case.
+#[inline]
+pub(crate) fn truth(text: &str) -> Option<bool> {
+    ["false", "true"].iter().position(|word| word.eq_ignore_ascii_case(text)).map(|at| at == 1)
 }
 
 impl fmt::Display for Label {

@@ -7,6 +7,8 @@ use unicode_normalization::UnicodeNormalization;
 use super::notation::Notation;
 use super::{ReadOptions, Spelling};
 use crate::categories::whole_number;
+use crate::error::shortened;
+use crate::metadata::truth;
 use crate::{Categories, Error, Label, Model, Result};
 
 /// How pandas, R, databases and spreadsheets write a missing value, in any letter case.
@@ -71,7 +73,7 @@ impl<'a> Cells<'a> {
         if MISSING_WORDS.into_iter().any(is) || self.options.missing.iter().any(|w| w == text) {
             return Some(f64::NAN);
         }
-        ["false", "true"].into_iter().position(is).map(|truth| truth as f64)
+        truth(text).map(f64::from)
     }
 
     /// The value of a numeric cell.
@@ -182,7 +184,5 @@ pub(super) fn text(cell: &[u8]) -> Result<&str> {
 
 /// The start of a cell, quoted and escaped for a message.
 pub(super) fn excerpt(cell: &[u8]) -> String {
-    const MOST: usize = 60;
-    let start = String::from_utf8_lossy(&cell[..cell.len().min(MOST)]);
-    format!("{start:?}{}", if cell.len() > MOST { "..." } else { "" })
+    format!("{:?}", shortened(cell))
 }

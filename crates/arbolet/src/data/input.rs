@@ -9,23 +9,10 @@ use flate2::read::MultiGzDecoder;
 
 use super::lines::Lines;
 use super::{Format, ReadOptions, npy};
+use crate::foreign::Foreign;
 use crate::{Error, Result};
 
 pub(super) type Stream<'a> = Box<dyn Read + Send + 'a>;
-
-/// Files that people mistake for data, by how they start.
-const OTHER_FILES: &[(&[u8], &str)] = &[
-    (b"PK\x03\x04", "a zip archive, such as an Excel workbook or an .npz file"),
-    (b"\xd0\xcf\x11\xe0", "an Excel workbook"),
-    (b"PAR1\x15", "a Parquet file"),
-    (b"ARROW1\0", "an Arrow file"),
-    (b"\x28\xb5\x2f\xfd", "compressed with Zstandard"),
-    (b"\xfd7zXZ\0", "compressed with xz"),
-    (b"BZh91AY&SY", "compressed with bzip2"),
-    (b"\x80\x04\x95", "a Python pickle"),
-    (b"\x80\x05\x95", "a Python pickle"),
-    (b"version https://git-lfs", "a Git LFS pointer, which `git lfs pull` replaces"),
-];
 
 /// A file's bytes after decompression.
 pub(super) struct Input<'a> {
@@ -69,8 +56,7 @@ impl<'a> Input<'a> {
         if self.head.is_empty() {
             return Err(Error::invalid_data("the file is empty"));
         }
-        if let Some((_, what)) = OTHER_FILES.iter().find(|(start, _)| self.head.starts_with(start))
-        {
+        if let Some(what) = Foreign::of(&self.head) {
             let cause = format!("this is {what}; data must be CSV, LIBSVM or .npy, or gzip of one");
             return Err(Error::invalid_data(cause));
         }

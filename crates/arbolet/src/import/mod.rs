@@ -15,6 +15,7 @@ mod xgboost;
 use arbolet_core::forest::layout::MAX_MARGINS;
 
 use crate::ensemble::Ensemble;
+use crate::error::shortened;
 use crate::{Error, Result};
 
 /// A kind of model file.
@@ -51,7 +52,7 @@ pub(crate) fn import(bytes: &[u8]) -> Result<Ensemble> {
     if let Some(format) = FORMATS.iter().find(|format| (format.recognises)(bytes)) {
         return (format.import)(bytes);
     }
-    Err(Error::invalid_model(lookalike::explain(bytes).map(str::to_owned).unwrap_or_else(|| {
+    Err(Error::invalid_model(lookalike::explain(bytes).unwrap_or_else(|| {
         let names: Vec<_> = FORMATS.iter().map(|format| format.name).collect();
         format!("this is not a model in a format that Arbolet reads: {}, .arb", names.join(", "))
     })))
@@ -91,10 +92,7 @@ fn in_iterations<T>(trees: Vec<T>, size: usize) -> Result<Vec<Vec<T>>> {
 
 /// A file's own text, made short and safe for a one-line message.
 fn quoted(text: impl AsRef<[u8]>) -> String {
-    const SHOWN: usize = 60;
-    let text = text.as_ref();
-    let more = if text.len() > SHOWN { "..." } else { "" };
-    format!("`{}{more}`", String::from_utf8_lossy(&text[..text.len().min(SHOWN)]).escape_debug())
+    format!("`{}`", shortened(text.as_ref()).escape_debug())
 }
 
 #[cold]

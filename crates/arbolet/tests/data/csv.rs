@@ -123,7 +123,7 @@ fn a_single_column_does_not_lose_its_missing_values() {
 
 #[test]
 fn a_fault_has_its_place_and_cause() {
-    let cases: [(&[u8], &str); 13] = [
+    let cases: [(&[u8], &str); 14] = [
         (b"a,b,c\n1,2,3\n\n4,5x,6\n", "line 4, column 2 (\"b\"): \"5x\" is not a number"),
         (b"1,2,x\n1,2,3\n", "line 1, column 3: \"x\" is not a number"),
         (b"a,b,c\nm,kg,s\n1,2,3\n", "line 2, column 1 (\"a\"): \"m\" is not a number"),
@@ -137,6 +137,7 @@ fn a_fault_has_its_place_and_cause() {
         (b"\n \n", "the file has no rows"),
         (b"1\0,\x002\0", "--encoding utf-16le"),
         (b"PK\x03\x04", "Excel workbook"),
+        (b"\x80\x02}q", "pickle"),
     ];
     for (file, cause) in cases {
         refused(read(&abc(), file), cause);

@@ -6,7 +6,7 @@ use arbolet::{
     Categories, ErrorKind, Label, Model, Options, Precision, Rows, UnplacedCategories, Unseen,
 };
 
-use crate::harness::{Case, fixture};
+use crate::harness::{Case, edit, fixture};
 
 fn load(name: &str) -> Model {
     Model::load(fixture(name)).unwrap()
@@ -90,4 +90,30 @@ fn class_labels_keep_their_type() {
         [0, 1].map(Label::Integer)
     );
     assert_eq!(load("catboost-1.2.10/regression.cbm").class_labels(), []);
+}
+
+#[test]
+fn garbled_category_names_are_not_used() {
+    let model = load("xgboost-3.2.0/frame-utf8.ubj");
+    assert!(model.category_code(1, "Rome").unwrap_err().to_string().contains("garbles"));
+    assert_eq!(model.category_code(3, "5"), Ok(1.0));
+}
+
+#[test]
+fn integer_categories_are_not_placed_by_a_guess() {
+    // As if `shop` were ordered: its list now fits `is_new` too.
+    let text = edit(
+        "lightgbm-4.7.0/frame.txt",
+        "[0:1] -1:0:11:6:10:13:1:2:9:12:4:5:3:7:8",
+        "[0:1] [0:13]",
+    );
+    let model = Model::from_bytes(text).unwrap();
+    assert!(model.category_code(3, "40").unwrap_err().to_string().contains("does not tell"));
+    assert_eq!(model.category_code(1, "Berlin"), Ok(1.0));
+}
+
+#[test]
+fn an_unseen_category_is_an_error_for_xgboost() {
+    let model = load("xgboost-3.5.0/frame.json");
+    assert!(model.category_code(1, "Atlantis").unwrap_err().to_string().contains("never saw"));
 }

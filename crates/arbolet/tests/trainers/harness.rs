@@ -15,6 +15,11 @@ pub fn fixture(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../fixtures").join(name)
 }
 
+/// A fixture's bytes.
+pub fn read(name: &str) -> Vec<u8> {
+    std::fs::read(fixture(name)).unwrap()
+}
+
 /// The files in those folders of `root` whose names start with `prefix`.
 pub fn files(root: &Path, prefix: &str) -> impl Iterator<Item = PathBuf> + use<> {
     let entries = |folder: &Path| folder.read_dir().unwrap().map(|entry| entry.unwrap().path());

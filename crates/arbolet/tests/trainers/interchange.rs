@@ -1,10 +1,6 @@
 //! What the CatBoost, Treelite and ONNX importers refuse, and how they say so.
 
-use crate::harness::{check_refusal, edit, fixture};
-
-fn read(name: &str) -> Vec<u8> {
-    std::fs::read(fixture(name)).unwrap()
-}
+use crate::harness::{check_refusal, edit, read};
 
 /// A binary fixture with the first `from` overwritten.
 fn patch(name: &str, from: &[u8], to: &[u8]) -> Vec<u8> {

@@ -3,6 +3,7 @@
 mod arb;
 mod categories;
 mod edited;
+mod extremes;
 mod harness;
 mod interchange;
 mod mutations;

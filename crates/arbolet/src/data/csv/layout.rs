@@ -1,7 +1,8 @@
 //! Decides a CSV's delimiter, header and decimal mark from its first lines, or says why it cannot.
 
 use std::cmp::Reverse;
-use std::collections::HashSet;
+
+use foldhash::HashSet;
 
 use super::sample::{Record, Sample};
 use crate::columns::loose;

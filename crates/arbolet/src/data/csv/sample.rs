@@ -1,7 +1,9 @@
 //! A CSV's first records, split and sorted into kinds of cell, for the layout to be judged by.
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
+
+use foldhash::HashSet;
 
 use super::records::{BadQuote, Cursor};
 use crate::Error;

@@ -1,9 +1,13 @@
 //! A model's columns, and the numbered list of questions that its trees ask about them.
 
+use std::collections::BTreeSet;
+
 use arbolet_core::forest::projection::mix;
+use foldhash::HashMap;
 use serde::Deserialize;
 
 use super::counters::{self, Counter, Table};
+use crate::categories::hash;
 use crate::ensemble::{Ensemble, Fact, Projection, Split, Term, Test};
 use crate::import::budget::Budget;
 use crate::{Categories, Error, Result};
@@ -70,6 +74,7 @@ impl Features<'_> {
     /// Gives `ensemble` its own and its derived features, and lists the questions by number.
     pub fn describe(&self, ensemble: &mut Ensemble, budget: &Budget) -> Result<Vec<Question>> {
         self.name_columns(ensemble)?;
+        ensemble.metadata.truths_as_numbers = self.truths_as_numbers();
         let mut questions = Vec::new();
         for Numeric { column, borders, missing_is_above, .. } in &self.numeric {
             let above =
@@ -129,6 +134,29 @@ impl Features<'_> {
         let hashed = self.categorical.iter().map(|f| (f.column as usize, Categories::Hashed));
         ensemble.metadata.categories = hashed.collect();
         Ok(())
+    }
+
+    /// CatBoost hashes a truth value as 1 or 0, but the text `True` as text, and a CSV file writes
+    /// both alike. The hashes that the model holds tell which of the two a column had.
+    fn truths_as_numbers(&self) -> BTreeSet<usize> {
+        let table_of: HashMap<_, _> = (self.tables.iter())
+            .filter_map(|table| match table.combination[..] {
+                [Element::Category { cat_feature_index }] => Some((cat_feature_index, table)),
+                _ => None,
+            })
+            .collect();
+        let had_numbers = |&(feature, index): &(&Categorical, u32)| {
+            let buckets = table_of.get(&index).map_or(&[][..], |table| &table.buckets);
+            let knows = |name| {
+                let code = hash(name) as i32;
+                let key = mix(0, code as u64);
+                feature.one_hot.contains(&code) || buckets.iter().any(|bucket| bucket.hash == key)
+            };
+            ["0", "1"].into_iter().any(knows)
+                && !["False", "True", "false", "true", "FALSE", "TRUE"].into_iter().any(knows)
+        };
+        let features = self.categorical.iter().zip(0..).filter(had_numbers);
+        features.map(|(feature, _)| feature.column as usize).collect()
     }
 
     fn term(&self, element: Element) -> Result<Term> {

@@ -17,7 +17,8 @@ use crate::{Error, Result};
 
 /// Looks at the first key only, since names inside any JSON model can be any text.
 pub fn is_json(bytes: &[u8]) -> bool {
-    let keys = ["ctr_data", "features_info", "model_info", "oblivious_trees", "scale_and_bias"];
+    let keys =
+        ["ctr_data", "features_info", "model_info", "oblivious_trees", "scale_and_bias", "trees"];
     let first_key = || {
         let object = bytes.trim_ascii_start().strip_prefix(b"{")?;
         object.trim_ascii_start().strip_prefix(b"\"")?.split(|&byte| byte == b'"').next()

@@ -6,7 +6,6 @@
 mod cbm;
 mod counters;
 mod features;
-mod flatbuffer;
 mod json;
 mod loss;
 

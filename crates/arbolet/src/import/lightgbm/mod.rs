@@ -69,8 +69,8 @@ pub(super) fn import(bytes: &[u8]) -> Result<Ensemble> {
 fn version(header: &Block<'_>) -> Result<&'static str> {
     let Some(found) = header.optional("version") else {
         return Err(Error::unsupported(
-            "the header has no `version`; if an early LightGBM 2.0 wrote the file, load and save it with a \
-             later release",
+            "the header has no `version`; if an early LightGBM 2.0 wrote the file, load and \
+             save it with a later release",
         ));
     };
     ["v2", "v3", "v4"].into_iter().find(|known| known.as_bytes() == found.value).ok_or_else(|| {
@@ -82,8 +82,6 @@ fn version(header: &Block<'_>) -> Result<&'static str> {
 /// Up to 2.2.2 a random forest averages final outputs, and from 2.2.3 margins. Both write `v2`,
 /// but only 2.2 lists its parameters, and only a margin can be negative.
 fn link_early_forest(ensemble: &mut Ensemble, has_parameters: bool) -> Result<()> {
-    let is_negative = |node: &Node| matches!(node, Node::Leaf(Leaf { value: LeafValue::Scalar(value), .. }) if *value < 0.0);
-    let has_negative_leaf = |tree: &Tree| matches!(&tree.shape, Shape::Branching(nodes) if nodes.iter().any(is_negative));
     if !has_parameters {
         ensemble.class_link.drain(..ensemble.link.len().min(ensemble.class_link.len()));
         ensemble.link.clear();
@@ -96,6 +94,14 @@ fn link_early_forest(ensemble: &mut Ensemble, has_parameters: bool) -> Result<()
         ));
     }
     Ok(())
+}
+
+fn has_negative_leaf(tree: &Tree) -> bool {
+    let Shape::Branching(nodes) = &tree.shape else { return false };
+    nodes.iter().any(|node| match node {
+        Node::Leaf(Leaf { value: LeafValue::Scalar(value), .. }) => *value < 0.0,
+        _ => false,
+    })
 }
 
 /// The names, unless they are those that LightGBM makes up.

@@ -4,11 +4,13 @@ mod graph;
 mod operator;
 mod proto;
 mod trees;
+mod value;
 
 use prost::Message;
 
-use self::graph::{Flow, Graph};
+use self::graph::Graph;
 use self::operator::{Aggregate, Operator};
+use self::value::Flow;
 use super::budget::Budget;
 use super::builder::Builder;
 use crate::ensemble::{Averaging, Ensemble, InterceptOrder};

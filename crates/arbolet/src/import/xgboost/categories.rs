@@ -7,6 +7,10 @@ use serde::Deserialize;
 use super::release::Release;
 use crate::{Categories, CategoryNames, Unseen};
 
+// The unsigned types that UBJSON lacks. It holds their bits as signed numbers.
+const U16: u32 = 12;
+const U32: u32 = 14;
+
 #[derive(Default, Deserialize)]
 pub struct Encoder {
     /// One per feature, or none.
@@ -17,6 +21,9 @@ pub struct Encoder {
 #[derive(Deserialize)]
 struct Column {
     offsets: Option<Vec<usize>>,
+    /// The type of the integers.
+    #[serde(rename = "type")]
+    kind: Option<u32>,
     #[serde(alias = "utf8_bytes")]
     values: Vec<i64>,
 }
@@ -33,9 +40,18 @@ impl Encoder {
 }
 
 impl Column {
+    fn integers(&self) -> CategoryNames {
+        let integer = |&value: &i64| match self.kind {
+            Some(U16) => (value as u16).into(),
+            Some(U32) => (value as u32).into(),
+            _ => value,
+        };
+        self.values.iter().map(integer).collect()
+    }
+
     fn names(&self, release: Release) -> Result<CategoryNames, &'static str> {
         const CORRUPT: &str = "the file's list of names is corrupt";
-        let Some(offsets) = &self.offsets else { return Ok(self.values.iter().copied().collect()) };
+        let Some(offsets) = &self.offsets else { return Ok(self.integers()) };
         let bytes: Vec<u8> = self.values.iter().map(|&byte| byte as u8).collect();
         if release.garbles_category_names() && !bytes.is_ascii() {
             return Err(

@@ -30,7 +30,6 @@ const HARMLESS_KEYS: &[&str] = &[
     "parents",
     "sorted_idx",
     "sum_hessian",
-    "type",
     // The objectives' training settings.
     "aft_loss_param",
     "expectile_loss_param",

@@ -1,4 +1,6 @@
 //! Reads FlatBuffers tables by field number, checking every offset as it is followed.
+//!
+//! The `flatbuffers` crate is only safe behind code generated from CatBoost's whole schema.
 
 use zerocopy::little_endian::{I32, U16, U32};
 use zerocopy::{FromBytes, Immutable, Unaligned};

@@ -1,28 +1,14 @@
-//! The trees of one operator, from either of the two ways in which ONNX lists them.
+//! Reads the two ways in which an operator's attributes list its trees.
 
 use std::ops::Range;
 
 use foldhash::HashMap;
 
-use super::proto;
-use crate::ensemble::{Leaf, LeafValue, Node, Shape, Tree};
-use crate::import::budget::Budget;
-use crate::import::builder::{Answers, Builder, Question};
+use super::{Entry, Mode, Trees, Weight, narrow};
+use crate::import::builder::Answers;
+use crate::import::onnx::proto;
 use crate::import::{check_length, is_not};
 use crate::{Error, Result};
-
-/// A node's comparison. `TreeEnsemble` numbers them in this order.
-#[derive(Clone, Copy, PartialEq)]
-enum Mode {
-    AtMost,
-    Below,
-    AtLeast,
-    Above,
-    Equal,
-    NotEqual,
-    Member,
-    Leaf,
-}
 
 const MODES: [(&[u8], Mode); 8] = [
     (b"BRANCH_LEQ", Mode::AtMost),
@@ -34,34 +20,6 @@ const MODES: [(&[u8], Mode); 8] = [
     (b"BRANCH_MEMBER", Mode::Member),
     (b"LEAF", Mode::Leaf),
 ];
-
-/// A branch or a leaf. It names its children by their places in [`Trees::nodes`].
-#[derive(Clone)]
-struct Entry {
-    mode: Mode,
-    /// The file's number for it.
-    number: u32,
-    feature: i64,
-    threshold: f64,
-    to: Answers,
-    /// A leaf's weights, or the members of a branch's set.
-    list: Range<u32>,
-}
-
-/// What a leaf adds to one target or class.
-#[derive(Clone, Copy)]
-pub struct Weight {
-    pub target: usize,
-    pub value: f64,
-}
-
-pub struct Trees {
-    nodes: Vec<Entry>,
-    /// Each tree's nodes, root first and parents before children.
-    trees: Vec<Vec<u32>>,
-    pub weights: Vec<Weight>,
-    members: Vec<f64>,
-}
 
 /// The attribute `name`, which must have `length` entries.
 fn column<'a>(node: &'a proto::Node, name: &str, length: usize) -> Result<&'a [i64]> {
@@ -94,11 +52,6 @@ fn read_branches(node: &proto::Node, modes: Vec<Mode>, thresholds: &str) -> Resu
         list: 0..0,
     };
     Ok(modes.into_iter().enumerate().map(entry).collect())
-}
-
-/// An index, or one that nothing has.
-fn narrow(index: i64) -> u32 {
-    index.try_into().unwrap_or(u32::MAX)
 }
 
 impl Trees {
@@ -184,158 +137,6 @@ impl Trees {
         let roots: Vec<_> =
             node.integers("tree_roots").iter().map(|&r| place(narrow(r), 0)).collect();
         Self::link(nodes, &roots, targets.iter().zip(values).map(weight).collect(), members)
-    }
-
-    /// Lists the nodes that each root reaches.
-    fn link(
-        nodes: Vec<Entry>,
-        roots: &[u32],
-        weights: Vec<Weight>,
-        members: Vec<f64>,
-    ) -> Result<Self> {
-        let mut this = Self { nodes, trees: Vec::new(), weights, members };
-        let mut reached = vec![false; this.nodes.len()];
-        for (number, &root) in roots.iter().enumerate() {
-            let tree = this.reach(root, &mut reached);
-            this.trees.push(tree.map_err(|error| error.at(format_args!("tree {number}")))?);
-        }
-        Ok(this)
-    }
-
-    /// Lists a tree breadth first, so that each branch's children are the next two not yet taken.
-    /// A leaf may be shared, and is then listed again.
-    fn reach(&mut self, root: u32, reached: &mut [bool]) -> Result<Vec<u32>> {
-        let (mut tree, mut next) = (vec![root], 0);
-        while let Some(&place) = tree.get(next) {
-            next += 1;
-            let entry = self.nodes.get(place as usize);
-            let entry = entry.ok_or_else(|| Error::invalid_model("a branch leads to no node"))?;
-            if entry.mode == Mode::Leaf {
-                continue;
-            }
-            if std::mem::replace(&mut reached[place as usize], true) {
-                let cause =
-                    format!("node {} is reached twice, by a cycle or by two parents", entry.number);
-                return Err(Error::invalid_model(cause));
-            }
-            if entry.mode == Mode::Equal {
-                self.merge_equalities(place as usize, reached);
-            }
-            let to = self.nodes[place as usize].to;
-            tree.extend([to.if_true, to.if_false]);
-        }
-        Ok(tree)
-    }
-
-    /// Converters write a set as a chain of equalities that share their true side.
-    fn merge_equalities(&mut self, place: usize, reached: &mut [bool]) {
-        let mut head = self.nodes[place].clone();
-        let start = self.members.len() as u32;
-        self.members.push(head.threshold);
-        while let Some(next) = self.nodes.get(head.to.if_false as usize)
-            && (next.mode, next.feature, next.to.if_true)
-                == (Mode::Equal, head.feature, head.to.if_true)
-            && !std::mem::replace(&mut reached[head.to.if_false as usize], true)
-        {
-            self.members.push(next.threshold);
-            head.to.missing_is_true |= next.to.missing_is_true;
-            head.to.if_false = next.to.if_false;
-        }
-        self.nodes[place] =
-            Entry { mode: Mode::Member, list: start..self.members.len() as u32, ..head };
-    }
-
-    /// The number of trees.
-    pub fn len(&self) -> usize {
-        self.trees.len()
-    }
-
-    /// One more than the greatest feature that is used.
-    pub fn n_features(&self) -> usize {
-        let branches = self.nodes.iter().filter(|entry| entry.mode != Mode::Leaf);
-        branches.map(|entry| (narrow(entry.feature) as usize).saturating_add(1)).max().unwrap_or(0)
-    }
-
-    /// Whether some tree adds to more than one target.
-    pub fn has_vector_leaves(&self) -> bool {
-        self.trees.iter().any(|tree| {
-            let mut targets = self.leaves(tree).flatten().map(|weight| weight.target);
-            targets.next().is_some_and(|first| targets.any(|target| target != first))
-        })
-    }
-
-    /// Whether `target` gets a weight whatever the row.
-    pub fn always_scores(&self, target: usize) -> bool {
-        let scores = |leaf: &[Weight]| leaf.iter().any(|weight| weight.target == target);
-        self.trees.iter().any(|tree| self.leaves(tree).all(scores))
-    }
-
-    fn leaves(&self, tree: &[u32]) -> impl Iterator<Item = &[Weight]> {
-        let entries = tree.iter().map(|&place| &self.nodes[place as usize]);
-        entries.filter(|entry| entry.mode == Mode::Leaf).map(|leaf| &self.weights[leaf.range()])
-    }
-
-    /// Adds the trees to `builder`, with scalar leaves or vectors of `width`.
-    pub fn build(
-        &self,
-        width: Option<usize>,
-        builder: &mut Builder,
-        budget: &Budget,
-    ) -> Result<()> {
-        budget.spend(self.members.len())?;
-        for (number, tree) in self.trees.iter().enumerate() {
-            let (mut nodes, mut n_taken) = (Vec::with_capacity(tree.len()), 1);
-            for entry in tree.iter().map(|&place| &self.nodes[place as usize]) {
-                let node = if entry.mode == Mode::Leaf {
-                    budget.spend(width.unwrap_or(1) + entry.list.len())?;
-                    Ok(self.leaf(entry, width))
-                } else {
-                    n_taken += 2;
-                    let to = Answers { if_true: n_taken - 2, if_false: n_taken - 1, ..entry.to };
-                    self.branch(entry, to, builder)
-                };
-                nodes.push(node.map_err(|error| error.at(format_args!("tree {number}")))?);
-            }
-            let first = self.leaves(tree).flatten().next().filter(|_| width.is_none());
-            let margin = first.map_or(0, |weight| weight.target);
-            builder.push(Tree { margin, shape: Shape::Branching(nodes) });
-        }
-        Ok(())
-    }
-
-    fn leaf(&self, entry: &Entry, width: Option<usize>) -> Node {
-        let weights = &self.weights[entry.range()];
-        let value = match width {
-            None => LeafValue::Scalar(weights.iter().map(|weight| weight.value).sum()),
-            Some(width) => {
-                let mut values = vec![0.0; width];
-                weights.iter().for_each(|weight| values[weight.target] += weight.value);
-                LeafValue::Vector(values.into())
-            }
-        };
-        Node::Leaf(Leaf { number: entry.number, value })
-    }
-
-    fn branch(&self, entry: &Entry, to: Answers, builder: &mut Builder) -> Result<Node> {
-        let threshold = entry.threshold;
-        let (question, to) = match entry.mode {
-            Mode::AtMost => (Question::AtMost(threshold), to),
-            Mode::Below => (Question::Below(threshold), to),
-            Mode::AtLeast => (Question::AtLeast(threshold), to),
-            Mode::Above => (Question::Above(threshold), to),
-            // NaN differs from everything, whatever the node says of missing values.
-            Mode::NotEqual => {
-                (Question::OneOf(&[threshold]), Answers { missing_is_true: true, ..to }.negated())
-            }
-            _ => (Question::OneOf(&self.members[entry.range()]), to),
-        };
-        builder.branch(entry.feature, question, to)
-    }
-}
-
-impl Entry {
-    fn range(&self) -> Range<usize> {
-        self.list.start as usize..self.list.end as usize
     }
 }
 
