@@ -5,6 +5,7 @@ mod categories;
 mod columns;
 #[cfg(feature = "data")]
 pub mod data;
+mod derived;
 pub mod ensemble;
 mod error;
 pub mod export;
@@ -13,6 +14,7 @@ mod foreign;
 mod import;
 mod metadata;
 mod model;
+mod parts;
 mod probes;
 pub mod random;
 mod simd;

@@ -15,6 +15,9 @@ use crate::data::{Data, DataArgs};
 use crate::output;
 use summary::Summary;
 
+/// The most items in a list that is printed as text.
+const LISTED: usize = 10;
+
 /// Describes a model, or draws one of its trees.
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -93,14 +96,17 @@ impl Inspect {
 fn feature_name(model: &Model, feature: usize) -> String {
     match (model.metadata().feature_names.get(feature), feature.checked_sub(model.n_features())) {
         (Some(name), _) => name.clone(),
-        (None, Some(derived)) => format!("derived{derived}"),
+        (None, Some(derived)) => {
+            let sources = model.sources(feature).into_iter().map(|own| feature_name(model, own));
+            format!("derived{derived}({})", list(sources))
+        }
         (None, None) => format!("f{feature}"),
     }
 }
 
 /// The first of `items`, and how many are left out.
-fn list(mut items: impl Iterator<Item = impl ToString>, most: usize) -> String {
-    let shown: Vec<_> = items.by_ref().take(most).map(|item| item.to_string()).collect();
+fn list(mut items: impl Iterator<Item = impl ToString>) -> String {
+    let shown: Vec<_> = items.by_ref().take(LISTED).map(|item| item.to_string()).collect();
     match items.count() {
         0 => shown.join(", "),
         n_more => format!("{} and {n_more} more", shown.join(", ")),

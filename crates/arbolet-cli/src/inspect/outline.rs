@@ -8,9 +8,6 @@ use arbolet::{Categories, Model};
 use super::{feature_name, list, printable};
 use crate::number::show;
 
-/// The most categories or leaf values in a node's text.
-const LISTED: usize = 8;
-
 /// A node. It comes after its parent, and the *yes* side before the *no* side.
 pub struct Node {
     /// Its parent's position, unless it is the root.
@@ -101,7 +98,7 @@ fn question(model: &Model, split: &Split) -> String {
         Test::InSet(set) => {
             let members = forest.category_set(set).members();
             let names = members.map(|code| category(model, split.feature, code.into()));
-            format!("{name} in {{{}}}", list(names, LISTED))
+            format!("{name} in {{{}}}", list(names))
         }
     }
 }
@@ -128,7 +125,7 @@ fn category(model: &Model, feature: usize, value: f64) -> String {
 fn leaf(forest: &Forest<'_>, leaf: usize) -> String {
     let number = forest.leaf_number(leaf).map_or(String::new(), |number| format!(" {number}"));
     let values = forest.leaf_values(leaf).map(|value| show(value, forest.sum_precision()));
-    let values = list(values, LISTED);
+    let values = list(values);
     match forest.is_linear() {
         true => format!("leaf{number}: linear, or {values} if a term is missing"),
         false => format!("leaf{number}: {values}"),

@@ -7,10 +7,7 @@ use arbolet::forest::{Forest, Predictor, Test, Tree};
 use arbolet::{Absent, Categories, Label, Model, Precision, UnplacedCategories, Unseen};
 use serde::Serialize;
 
-use super::{feature_name, list, printable};
-
-/// The most items in a list of the text form.
-const LISTED: usize = 10;
+use super::{LISTED, feature_name, list, printable};
 
 #[derive(Serialize)]
 pub struct Summary<'a> {
@@ -123,15 +120,13 @@ impl<'a> Summary<'a> {
         line("trainer", format!("{} {}", self.trainer, self.trainer_version))?;
         line("objective", self.objective.into())?;
         line("outputs", format!("{}, from {}", self.outputs, counted(self.margins, "margin")))?;
-        line("classes", list(self.class_labels.iter(), LISTED))?;
+        line("classes", list(self.class_labels.iter()))?;
 
-        let names = list(self.features.iter().map(|feature| &feature.name), LISTED);
+        let names = list(self.features.iter().map(|feature| &feature.name));
         let names = if self.features_have_names { &names } else { "without names" };
         line("features", format!("{}: {names}", self.features.len()))?;
         if self.derived_features > 0 {
-            let n_own: usize = self.features.iter().map(|feature| feature.splits).sum();
-            let splits = counted(trees.splits - n_own, "split");
-            line("", format!("and {} derived from them, with {splits}", self.derived_features))?;
+            line("", format!("and {} derived from them", self.derived_features))?;
         }
         let mut categorical = self.features.iter().filter(|feature| feature.categorical);
         for (position, feature) in categorical.by_ref().take(LISTED).enumerate() {
@@ -142,7 +137,7 @@ impl<'a> Summary<'a> {
             line("", format!("and {n_more} more features"))?;
         }
         for unplaced in self.unplaced_categories.iter().take(LISTED) {
-            let names = list(unplaced.names.labels().iter(), LISTED);
+            let names = list(unplaced.names.labels().iter());
             line("unplaced", format!("the file does not tell which feature has: {names}"))?;
         }
 
@@ -208,7 +203,7 @@ impl Feature<'_> {
         match self.categories {
             Some(Categories::Listed { names, unseen }) => {
                 let unseen = if *unseen == Unseen::Error { "an error" } else { "missing" };
-                format!("{} (any other is {unseen})", list(names.labels().iter(), LISTED))
+                format!("{} (any other is {unseen})", list(names.labels().iter()))
             }
             Some(Categories::Hashed) => "any text, hashed".into(),
             Some(Categories::Unreadable(reason)) => reason.clone(),
@@ -243,8 +238,8 @@ fn features(model: &Model) -> Vec<Feature<'_>> {
     let mut features: Vec<_> = (0..model.n_features()).map(feature).collect();
     let forest = model.forest();
     for split in (0..forest.n_splits()).filter_map(|index| forest.split(index)) {
+        model.sources(split.feature).into_iter().for_each(|source| features[source].splits += 1);
         if let Some(feature) = features.get_mut(split.feature) {
-            feature.splits += 1;
             feature.categorical |= matches!(split.test, Test::InSet(_));
         }
     }

@@ -30,6 +30,17 @@ fn the_marked_path_ends_at_the_leaf_that_predicts() {
     folder.fails("inspect xgboost.json --tree 0 --data flats.csv --row 25", "no row 25 among 24");
 }
 
+#[test]
+fn a_derived_feature_is_shown_and_counted_with_its_sources() {
+    let folder = Folder::new();
+    folder.copy_in("../../fixtures/catboost-1.2.10", "");
+    // This tree starts with a one-hot split, and then a counter of both categorical features.
+    let tree = folder.run("inspect counters.cbm --tree 3");
+    assert!(tree.starts_with("derived0(shop) in") && tree.contains("(shop, city) <="), "{tree}");
+    let summary = folder.run("inspect counters.cbm");
+    assert!(summary.split_once("most used").unwrap().1.contains("shop: "), "{summary}");
+}
+
 /// Saves one tree, in which each split's *no* side is the next split.
 fn save_chain(folder: &Folder, n_splits: u32, feature_name: &str) {
     let leaf = |number| Node::Leaf(Leaf { number, value: LeafValue::Scalar(1.0) });

@@ -12,8 +12,8 @@ use zerocopy::{FromBytes, Immutable, IntoBytes, Unaligned};
 use super::Prefix;
 use super::code::Code;
 use super::generated::{Generated, check_replaceable, is_untouched};
-use super::parts::Parts;
 use super::source::facts;
+use crate::parts::Parts;
 use crate::{Model, Precision, Result};
 
 impl Model {

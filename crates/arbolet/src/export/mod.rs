@@ -10,7 +10,6 @@ mod inputs;
 #[cfg(feature = "compile")]
 mod library;
 mod link;
-mod parts;
 mod source;
 mod sums;
 mod trees;

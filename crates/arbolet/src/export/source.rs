@@ -8,10 +8,10 @@ use arbolet_core::forest::layout::{Flags, Section};
 use super::code::{Code, float_type};
 use super::generated::{Generated, check_replaceable, is_untouched};
 use super::inputs::Inputs;
-use super::parts::Parts;
 use super::sums::Sums;
 use super::trees::Trees;
 use super::{Prefix, link};
+use crate::parts::Parts;
 use crate::{Error, Model, Options, Output, Precision, Result};
 
 /// The function through which a shared library describes itself. A change to what it returns needs

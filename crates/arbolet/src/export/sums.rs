@@ -6,8 +6,8 @@ use arbolet_core::forest::Forest;
 use arbolet_core::forest::layout::{Flags, LinearLeaf, LinearTerm, Section};
 
 use super::code::Code;
-use super::parts::Parts;
 use crate::Precision;
+use crate::parts::Parts;
 
 /// How a model's leaves become margins.
 pub(super) struct Sums {

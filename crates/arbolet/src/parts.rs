@@ -13,7 +13,7 @@ use crate::ensemble::seal;
 
 const CHECKED: &str = "the forest has been checked";
 
-pub(super) struct Parts<'a> {
+pub(crate) struct Parts<'a> {
     pub header: Header,
     pub sections: BTreeMap<u32, Cow<'a, [u8]>>,
 }
