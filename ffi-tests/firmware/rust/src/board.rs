@@ -11,7 +11,7 @@ fn panic(_: &core::panic::PanicInfo<'_>) -> ! {
 #[cfg(all(target_os = "none", target_arch = "arm"))]
 mod machine {
     use cortex_m as _;
-    use cortex_m_semihosting::{debug, syscall};
+    use cortex_m_semihosting::{debug, syscall1};
 
     #[cortex_m_rt::entry]
     fn start() -> ! {
@@ -20,7 +20,7 @@ mod machine {
 
     pub fn print(text: &[u8]) {
         // SAFETY: the call reads one byte.
-        text.iter().for_each(|byte| _ = unsafe { syscall!(WRITEC, core::ptr::from_ref(byte)) });
+        text.iter().for_each(|byte| _ = unsafe { syscall1!(WRITEC, core::ptr::from_ref(byte)) });
     }
 
     pub fn exit(success: bool) -> ! {

@@ -28,7 +28,8 @@ fn report<T: IntoBytes + Immutable + ?Sized>(name: &str, values: &T) {
     board::print(name.as_bytes());
     board::print(b" ");
     for byte in values.as_bytes() {
-        board::print(&[byte / 16, byte % 16].map(|digit| b"0123456789abcdef"[usize::from(digit)]));
+        let spell = |digit: u8| if digit < 10 { b'0' + digit } else { b'a' + digit - 10 };
+        board::print(&[spell(byte / 16), spell(byte % 16)]);
     }
     board::print(b"\n");
 }
