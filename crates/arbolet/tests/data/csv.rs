@@ -191,3 +191,14 @@ proptest! {
         prop_assert_eq!(found, expected.join(" / "));
     }
 }
+
+#[test]
+fn a_single_column_may_have_decimal_commas() {
+    let model = with_categories(&["x"], []);
+    assert_eq!(read(&model, "x\n0,25\n1\n"), "0.25 / 1");
+    let comma = options(|o| o.decimal = Some(Decimal::Comma));
+    assert_eq!(read_with(&model, "0,25\n1\n", &comma), "0.25 / 1");
+    assert_eq!(read(&model, "id,x\n0,25\n"), "25");
+    assert_eq!(read(&model, "x\n1.234\n"), "1.234");
+    refused(read(&model, "0,25\n"), "2 columns");
+}

@@ -68,6 +68,12 @@ fn split<'a>(text: &'a [u8], cells: &Cells<'_>) -> Sample<'a> {
         return sample(delimiter);
     }
     let n_features = cells.model.n_features();
+    if n_features == 1 && text.contains(&b',') {
+        let whole_lines = sample(b';');
+        if is_column_of_numbers(&whole_lines, cells.options.decimal) {
+            return whole_lines;
+        }
+    }
     let score = |sample: &Sample<'_>| {
         let width = sample.width();
         (width >= n_features, width > 1, sample.sense(), width)
@@ -79,6 +85,14 @@ fn split<'a>(text: &'a [u8], cells: &Cells<'_>) -> Sample<'a> {
     let best = b";\t|".iter().copied().fold(sample(b','), better);
     // Spaces are common inside cells, so they are the last resort.
     if best.width() == 1 && n_features > 1 || best.width() == 0 { better(best, b' ') } else { best }
+}
+
+/// Whether each line is one number, whose comma the header or the user shows to be no delimiter.
+fn is_column_of_numbers(sample: &Sample<'_>, decimal: Option<Decimal>) -> bool {
+    let [first, rest @ ..] = &sample.records[..] else { return false };
+    let is_value = |record: &Record<'_>| record.cells.len() == 1 && record.n_texts == 0;
+    let is_header = first.is_lone_text() && !first.text(0).contains([',', '\t', '|']);
+    (is_header || is_value(first) && decimal == Some(Decimal::Comma)) && rest.iter().all(is_value)
 }
 
 struct Judge<'a> {
