@@ -12,6 +12,7 @@ impl<'a> Forest<'a> {
     }
 
     /// One derived feature of `row`; NaN if it is missing.
+    #[inline(never)]
     pub(crate) fn derive<T: Float>(&self, index: usize, row: &Row<'_, T>) -> f32 {
         match index.checked_sub(self.sections.lookups.len()) {
             None => self.look_up(index, row),

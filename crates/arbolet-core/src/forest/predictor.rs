@@ -58,8 +58,8 @@ impl<'a> Predictor<'a> {
         Ok(())
     }
 
-    /// The margins, with room after them for a link. Like [`finish`], this keeps a frame of its
-    /// own, so that the stack never holds both.
+    /// The margins, with room after them for a link. This, [`walk`] and [`finish`] each keep a frame
+    /// of their own, so that the stack holds only those in use.
     #[inline(never)]
     fn margins<T: Float, S: Float>(
         &mut self,
@@ -68,11 +68,9 @@ impl<'a> Predictor<'a> {
     ) -> Result<&mut [S], InputError> {
         let sums = <[S]>::mut_from_bytes(self.sums.as_mut_bytes()).unwrap_or_default();
         let margins = sums.get_mut(..self.forest.n_margins()).unwrap_or_default();
-        if let Some(compact) = &mut self.compact {
-            compact.margins(row, margins)?;
-        } else {
-            self.forest.walk_row(&Rows::one(row).row(0, request), 0, request, margins);
-            self.forest.finish_margins::<S, 1>(request, 0, margins.as_chunks_mut().0);
+        match &mut self.compact {
+            Some(compact) => compact.margins(row, margins)?,
+            None => walk(self.forest, row, request, margins),
         }
         Ok(sums)
     }
@@ -105,6 +103,19 @@ fn room<'o, T, O>(
     }
     let found = out.len();
     out.get_mut(..needed).ok_or(InputError::OutputTooSmall { needed, found })
+}
+
+#[inline(never)]
+fn walk<T: Float, S: Float>(
+    forest: &Forest<'_>,
+    row: &[T],
+    request: &Request<'_>,
+    margins: &mut [S],
+) {
+    // With these spelled out, the code for other outputs falls away.
+    let sums = Request { output: Output::Margins, base_margin: None, ..request.clone() };
+    forest.walk_row(&Rows::one(row).row(0, request), 0, &sums, margins);
+    forest.finish_margins::<S, 1>(request, 0, margins.as_chunks_mut().0);
 }
 
 #[inline(never)]

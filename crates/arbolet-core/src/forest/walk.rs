@@ -120,7 +120,8 @@ impl Forest<'_> {
     }
 
     /// A linear leaf's value, unless one of its features is missing.
-    #[inline]
+    #[cfg_attr(feature = "alloc", inline)]
+    #[cfg_attr(not(feature = "alloc"), inline(never))]
     fn linear_value<T: Float>(&self, leaf: usize, row: &Row<'_, T>) -> Option<f64> {
         let (leaves, terms) = (self.sections.linear_leaves, self.sections.linear_terms);
         let mut total = leaves.get(leaf)?.constant.get();
