@@ -24,7 +24,7 @@ impl Folder {
 #[test]
 fn a_library_reads_names_and_categories_as_its_model_does() {
     let folder = Folder::new();
-    for model in ["xgboost.json", "lightgbm.txt"] {
+    for model in ["xgboost.json", "lightgbm.txt", "catboost.cbm"] {
         folder.run(&format!("compile {model} ./-o$(x);y.so"));
         let expected = folder.run(&format!("predict {model} flats.csv --margin --header"));
         assert_eq!(
