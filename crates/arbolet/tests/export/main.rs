@@ -1,5 +1,7 @@
 //! Holds exported C and the firmware's predictor to the library's bits.
 
+// Its flags are those of gcc and clang.
+#[cfg(unix)]
 mod compiled;
 #[path = "../engines/forests.rs"]
 mod forests;
