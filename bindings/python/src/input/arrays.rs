@@ -131,8 +131,8 @@ fn column<'a>(encoder: Encoder<'a>, array: &'a Array<'_>, index: usize) -> PyRes
     let cells = Strided { first: origin(array).wrapping_offset(offset), stride };
     macro_rules! of {
         ($element:ty, $cell:expr) => {
-            // SAFETY: the column borrows the array, knows its length, and is made for its type.
             Column::new(encoder, cells, len, |cells, row| {
+                // SAFETY: the column borrows the array, knows its length, and is made for its type.
                 $cell(unsafe { cells.get::<$element>(row) })
             })
         };

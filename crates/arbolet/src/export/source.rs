@@ -36,6 +36,7 @@ pub enum Style {
 /// A model as C99 that needs no heap and nothing of Arbolet, with files to build it.
 #[derive(Clone, Debug)]
 pub struct Source {
+    #[cfg_attr(not(feature = "compile"), expect(dead_code))]
     pub(super) prefix: Prefix,
     files: [(String, Generated); 4],
 }
