@@ -7,7 +7,7 @@ use super::across_trees::{AcrossTrees, MAX_BAND_TREES, Row};
 use super::buffer::{Line, Scratch, carve, lines_for, zeroed};
 use super::row_keys::RowKeys;
 use super::totals::finish_row;
-use super::walk::{Keys, Lanes, TABLE_PART};
+use super::walk::{Keys, Lanes, TABLE_PART, Upcoming};
 use super::{Call, Plan};
 use crate::forest::{Float, Request, ValuesMut};
 
@@ -125,8 +125,11 @@ pub(super) fn predict<T: Float, S: Float>(
             if let Some(heads) = &plan.across_trees {
                 heads.steps.take(plan.level, &room.row, trees.clone(), room.exits, &mut |_| {});
             }
-            let lanes =
-                Lanes { places: &mut room.places[..trees.len()], room: room.lanes, upcoming: 0..0 };
+            let lanes = Lanes {
+                places: &mut room.places[..trees.len()],
+                room: room.lanes,
+                upcoming: Upcoming::default(),
+            };
             find_leaves(
                 call,
                 index,

@@ -79,7 +79,14 @@ pub trait Float:
     const NAN: Self;
 
     /// The little-endian, unaligned form in `.arb`.
-    type Stored: Copy + Into<Self> + FromBytes + Immutable + KnownLayout + Unaligned + 'static;
+    type Stored: Copy
+        + Into<Self>
+        + FromBytes
+        + IntoBytes
+        + Immutable
+        + KnownLayout
+        + Unaligned
+        + 'static;
 
     /// The nearest value.
     fn from_f64(value: f64) -> Self;

@@ -11,8 +11,8 @@ use super::positions::Positions;
 use super::route::{Form, Routes};
 use crate::engine::Plan;
 use crate::engine::totals::Totals;
-use crate::engine::walk::{Keys, Lanes};
-use crate::forest::{Float, Request};
+use crate::engine::walk::{Keys, Lanes, Upcoming};
+use crate::forest::{Float, Request, Tree};
 use crate::simd::dispatch;
 
 /// Leaf values in the order of their positions, as the processor reads them quickest.
@@ -159,9 +159,11 @@ impl Walker<'_> {
             leaves.iter_mut().for_each(|position| *position = places[*position as usize]);
             if route.form == Form::Top {
                 // Rows touch most lines of the next tree, unless it is huge.
-                let next = plan.trees.get(number + 1).map(|next| next.splits.clone());
-                let upcoming =
-                    next.filter(|splits| splits.len() <= 32 * leaves.len()).unwrap_or(0..0);
+                let next = plan
+                    .trees
+                    .get(number + 1)
+                    .filter(|next| next.splits.len() <= 32 * leaves.len());
+                let upcoming = next.map(|next| memory_of::<S>(plan, next)).unwrap_or_default();
                 let lanes = Lanes { places: leaves, room: self.room, upcoming };
                 plan.walk.descend(plan.level, lanes, &self.keys);
             }
@@ -171,4 +173,10 @@ impl Walker<'_> {
         }
         totals.record(number, leaves);
     }
+}
+
+fn memory_of<'a, S: Float>(plan: &'a Plan, tree: &Tree) -> Upcoming<'a> {
+    let values = plan.forest().stored_leaves::<S>().get(tree.leaves.clone());
+    let leaves = values.filter(|_| plan.has_plain_leaves()).unwrap_or_default().as_bytes();
+    Upcoming { nodes: plan.walk.bytes_of(tree), leaves }
 }

@@ -4,7 +4,6 @@
 //! leaf are dropped once they are many, so the work follows the paths taken and not the deepest.
 
 use core::hint::select_unpredictable;
-use core::ops::Range;
 
 use fearless_simd::prelude::*;
 use fearless_simd::{i32x4, i32x16, mask32x16, u32x16};
@@ -16,9 +15,10 @@ use crate::engine::permute::{first_values, gather, has_wide_permutes, pick_i32};
 use crate::simd::{Level, dispatch};
 
 const WIDTH: usize = 16;
+/// Vectors whose nodes are loaded before any takes its step, since a gather holds up later loads.
+const BATCH: usize = 8;
 /// So few lanes end sooner one by one, because a step of a vector has three times the latency.
 const FEW_LANES: usize = 10;
-const NODES_FETCHED_PER_STEP: usize = 40;
 /// The most slots that are quicker to pick by permutes than to load.
 const MAX_TABLE: usize = 16 * WIDTH;
 
@@ -31,8 +31,23 @@ pub(in crate::engine) struct Lanes<'a> {
     pub places: &'a mut [u32],
     /// Working memory, of [`Lanes::room_for`] as many lanes or more.
     pub room: &'a mut [u32],
-    /// Splits that a later walk will need, which this one fetches on the side.
-    pub upcoming: Range<usize>,
+    pub upcoming: Upcoming<'a>,
+}
+
+/// The memory of a tree that will be walked next, which this walk fetches on the side.
+#[derive(Default)]
+pub(in crate::engine) struct Upcoming<'a> {
+    pub nodes: &'a [u8],
+    pub leaves: &'a [u8],
+}
+
+impl Upcoming<'_> {
+    /// Enough that a block's steps cover a tree with sixteen times as many leaves as it has rows.
+    #[inline(always)]
+    fn fetch_some(&mut self) {
+        self.nodes.split_off(..768).into_iter().for_each(prefetch);
+        self.leaves.split_off(..384).into_iter().for_each(prefetch);
+    }
 }
 
 impl Lanes<'_> {
@@ -90,15 +105,19 @@ impl Walk {
     #[inline(never)]
     pub fn descend(&self, level: Level, lanes: Lanes<'_>, keys: &Keys<'_>) {
         if !self.nodes.is_empty() {
-            dispatch!(level, simd => self.descend_with(simd, lanes, keys));
+            match self.bits.is_empty() && !keys.rounded {
+                true => dispatch!(level, simd => self.descend_with::<_, true>(simd, lanes, keys)),
+                false => dispatch!(level, simd => self.descend_with::<_, false>(simd, lanes, keys)),
+            }
         }
     }
 
+    /// `PLAIN` says that comparing keys settles every split.
     #[inline(always)]
-    fn descend_with<S: Simd>(
+    fn descend_with<S: Simd, const PLAIN: bool>(
         &self,
         simd: S,
-        Lanes { places, room, upcoming }: Lanes<'_>,
+        Lanes { places, room, mut upcoming }: Lanes<'_>,
         keys: &Keys<'_>,
     ) {
         let n_lanes = places.len();
@@ -118,21 +137,26 @@ impl Walk {
         let is_small = keys.stride == 0 && rest.is_empty() && keys.slots.len() <= MAX_TABLE;
         let table = is_small.then_some(table);
 
-        let mut upcoming = self.nodes[upcoming].as_chunks::<NODES_FETCHED_PER_STEP>().0.iter();
+        let mut batch = [[i32x16::splat(simd, 0); 4]; BATCH];
         while n_pending > FEW_LANES {
-            if 4 * n_pending.div_ceil(WIDTH) <= 3 * walking.len.div_ceil(WIDTH) {
+            if 8 * n_pending.div_ceil(WIDTH) <= 7 * walking.len.div_ceil(WIDTH) {
                 self.drop_ended(simd, &mut walking, &mut ended);
             }
             n_pending = 0;
             let padded = walking.len.next_multiple_of(WIDTH);
-            let numbers = walking.numbers.as_chunks().0;
+            let numbers = walking.numbers.as_chunks().0.chunks(BATCH);
             for (places, numbers) in
-                walking.places[..padded].as_chunks_mut().0.iter_mut().zip(numbers)
+                walking.places[..padded].as_chunks_mut().0.chunks_mut(BATCH).zip(numbers)
             {
-                upcoming.next().into_iter().for_each(|nodes| prefetch(nodes));
-                let next = self.step(simd, places, numbers, keys, table);
-                *places = next.to_array();
-                n_pending += next.simd_lt(self.first_leaf()).to_bitmask().count_ones() as usize;
+                for (nodes, places) in batch.iter_mut().zip(&*places) {
+                    *nodes = self.load_nodes(simd, places);
+                }
+                for ((places, numbers), nodes) in places.iter_mut().zip(numbers).zip(&batch) {
+                    upcoming.fetch_some();
+                    let next = self.step::<S, PLAIN>(places, numbers, nodes, keys, table);
+                    *places = next.to_array();
+                    n_pending += next.simd_lt(self.first_leaf()).to_bitmask().count_ones() as usize;
+                }
             }
         }
         if n_pending > 0 {
@@ -178,17 +202,18 @@ impl Walk {
 
     /// The next place of each of sixteen lanes.
     #[inline(always)]
-    fn step<S: Simd>(
+    fn step<S: Simd, const PLAIN: bool>(
         &self,
-        simd: S,
         places: &[u32; WIDTH],
         numbers: &[u32; WIDTH],
+        &[thresholds, slots, yes, no]: &[i32x16<S>; 4],
         keys: &Keys<'_>,
         table: Option<&[[i32; TABLE_PART]]>,
     ) -> u32x16<S> {
+        let simd = slots.token();
         let here = u32x16::load_array(simd, *places);
         let is_pending = here.simd_lt(self.first_leaf());
-        let [thresholds, slots, yes, no] = self.load_nodes(simd, places);
+
         let values = match table {
             Some(table) if has_wide_permutes(simd.level()) => pick(simd, table, slots),
             _ => gather(
@@ -198,10 +223,10 @@ impl Walk {
         };
         let mut fails = values.simd_gt(thresholds);
         let mut in_doubt = mask32x16::splat(simd, false);
-        if keys.rounded {
+        if !PLAIN && keys.rounded {
             in_doubt = too_close(values, thresholds);
         }
-        if !self.bits.is_empty() {
+        if !PLAIN && !self.bits.is_empty() {
             let is_set = slots.cast_unsigned().simd_ge(self.first_id_slot);
             let bit = is_set.select(thresholds + values, i32x16::splat(simd, 0));
             let words = gather(&self.bits, bit.cast_unsigned() >> 5);

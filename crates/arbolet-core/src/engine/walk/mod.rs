@@ -7,7 +7,7 @@ use alloc::vec::Vec;
 use hashbrown::HashMap;
 use zerocopy::{Immutable, IntoBytes};
 
-pub(super) use descend::{Keys, Lanes, TABLE_PART};
+pub(super) use descend::{Keys, Lanes, TABLE_PART, Upcoming};
 
 use super::inputs::Inputs;
 use super::keys;
@@ -77,6 +77,11 @@ impl Walk {
     #[inline(always)]
     pub fn first_leaf(&self) -> u32 {
         self.nodes.len() as u32
+    }
+
+    /// The memory that holds a tree's splits.
+    pub fn bytes_of(&self, tree: &Tree) -> &[u8] {
+        self.nodes[tree.splits.clone()].as_bytes()
     }
 
     /// The split at a place, if it is one.
