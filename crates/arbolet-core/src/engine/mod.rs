@@ -12,6 +12,7 @@ mod cost;
 mod inputs;
 mod keys;
 mod ladder;
+mod linear;
 mod permute;
 mod row_by_row;
 mod row_keys;
@@ -30,6 +31,7 @@ use across_trees::AcrossTrees;
 pub use buffer::Scratch;
 use cost::Costs;
 use inputs::Inputs;
+use linear::LinearLeaves;
 use shallow::Shallow;
 use walk::Walk;
 
@@ -69,6 +71,7 @@ pub struct Plan {
     margins: Vec<u32>,
     inputs: Inputs,
     walk: Walk,
+    linear: Option<LinearLeaves>,
     across_trees: Option<AcrossTrees>,
     shallow: Option<Shallow>,
     /// Prepared by the first batch, so that a caller who sends single rows never pays for it.
@@ -89,6 +92,7 @@ impl Plan {
         let trees: Vec<Tree> = forest.trees().collect();
         let inputs = Inputs::new(forest);
         let walk = Walk::new(forest, &trees, &inputs);
+        let linear = LinearLeaves::new(forest, &trees);
         let mut plan = Self {
             forest: owned,
             level,
@@ -96,6 +100,7 @@ impl Plan {
             trees,
             inputs,
             walk,
+            linear,
             across_trees: None,
             shallow: None,
             across_rows: OnceBox::new(),

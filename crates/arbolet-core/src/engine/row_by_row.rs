@@ -8,7 +8,7 @@ use super::buffer::{Line, Scratch, carve, lines_for, zeroed};
 use super::row_keys::RowKeys;
 use super::totals::finish_row;
 use super::walk::{Keys, Lanes, TABLE_PART, Upcoming};
-use super::{Call, Plan};
+use super::{Call, Plan, linear};
 use crate::forest::{Float, Request, ValuesMut};
 
 /// Trees whose leaves are found together.
@@ -20,6 +20,7 @@ const STACK_LINES: usize = 832;
 struct Room<'a, S> {
     slots: &'a mut [i32],
     derived: &'a mut [f32],
+    inputs: &'a mut [f64],
     row: Row<'a>,
     exits: &'a mut [u8],
     places: &'a mut [u32],
@@ -30,13 +31,13 @@ struct Room<'a, S> {
 impl<'a, S: Float> Room<'a, S> {
     /// The length of each field, in order.
     #[inline(always)]
-    fn lengths(plan: &Plan, needs_places: bool, width: usize) -> [usize; 8] {
+    fn lengths(plan: &Plan, needs_places: bool, width: usize) -> [usize; 9] {
         let heads = plan.across_trees.as_ref();
         let n_trees = plan.trees.len().min(GROUP_TREES);
-
         [
             plan.inputs.n_slots().next_multiple_of(TABLE_PART),
             plan.forest().n_derived(),
+            linear::n_inputs(&plan.linear),
             heads.map_or(0, |heads| heads.steps.n_ranks()),
             heads.map_or(0, |heads| heads.steps.set_lines()),
             heads.map_or(0, |heads| n_trees + heads.steps.band_trees),
@@ -47,17 +48,18 @@ impl<'a, S: Float> Room<'a, S> {
     }
 
     #[inline(always)]
-    fn n_lines(lengths: [usize; 8]) -> usize {
-        let sizes = [4, 4, 1, size_of::<Line>(), 1, 4, 4, size_of::<S>()];
+    fn n_lines(lengths: [usize; 9]) -> usize {
+        let sizes = [4, 4, 8, 1, size_of::<Line>(), 1, 4, 4, size_of::<S>()];
         lengths.iter().zip(sizes).map(|(length, size)| lines_for::<u8>(length * size)).sum()
     }
 
     #[inline(always)]
-    fn new(lengths: [usize; 8], mut lines: &'a mut [Line]) -> Self {
-        let [slots, derived, ranks, failed_sets, exits, places, lanes, results] = lengths;
+    fn new(lengths: [usize; 9], mut lines: &'a mut [Line]) -> Self {
+        let [slots, derived, inputs, ranks, failed_sets, exits, places, lanes, results] = lengths;
         Self {
             slots: carve(&mut lines, slots),
             derived: carve(&mut lines, derived),
+            inputs: carve(&mut lines, inputs),
             row: Row {
                 ranks: carve(&mut lines, ranks),
                 failed_sets: carve(&mut lines, failed_sets),
@@ -110,6 +112,7 @@ pub(super) fn predict<T: Float, S: Float>(
             let exact_key = |feature| call.exact_key(index, feature);
             heads.read(plan, room.slots, rounded.then_some(&exact_key), &mut room.row);
         }
+        call.read_inputs(index, room.inputs);
         forest.begin_row(request, index, room.results);
         let mut first = request.trees.start;
         while first < request.trees.end {
@@ -139,7 +142,14 @@ pub(super) fn predict<T: Float, S: Float>(
                 rounded,
                 lanes,
             );
-            record_leaves(call, index, trees.start, &room.places[..trees.len()], room.results);
+            record_leaves(
+                call,
+                index,
+                trees.start,
+                &room.places[..trees.len()],
+                room.inputs,
+                room.results,
+            );
         }
         finish_row(plan, request, index, room.results, out);
     }
@@ -204,17 +214,17 @@ fn record_leaves<T: Float, S: Float>(
     index: usize,
     first_tree: usize,
     places: &[u32],
+    inputs: &[f64],
     results: &mut [S],
 ) {
-    let Call { plan, rows, request } = *call;
+    let Call { plan, request, .. } = *call;
     let (forest, first_leaf) = (plan.forest(), plan.walk.first_leaf());
     let leaves = places.iter().map(|place| (place - first_leaf) as usize);
     if request.output.is_sum() && plan.has_plain_leaves() {
         return add_values(plan, first_tree, forest.stored_leaves::<S>(), leaves, results);
     }
-    let row = rows.row(index, request);
     for (number, leaf) in (first_tree..).zip(leaves) {
-        forest.record(request, number, plan.margins[number] as usize, leaf, &row, results);
+        call.record(index, number, leaf, inputs, results);
     }
 }
 

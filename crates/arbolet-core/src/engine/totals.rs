@@ -5,8 +5,8 @@ use core::ops::Range;
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x8, f64x4};
 
-use super::buffer::Buffer;
-use super::{Call, Plan};
+use super::buffer::{Buffer, carve, lines_for};
+use super::{Call, Plan, linear};
 use crate::forest::{Float, Output, Request, ValuesMut};
 use crate::simd::dispatch;
 
@@ -15,18 +15,31 @@ pub(super) const WORD_ROWS: usize = 64;
 
 /// Enters leaves that take work of their own in results that are listed row by row.
 trait RecordByRow<S> {
-    fn record(&self, first_row: usize, number: usize, positions: &[u32], values: &mut [S]);
+    fn record_rows(
+        &self,
+        first_row: usize,
+        tree: usize,
+        leaves: &[u32],
+        inputs: &[f64],
+        values: &mut [S],
+    );
 }
 
 impl<T: Float, S: Float> RecordByRow<S> for Call<'_, T> {
-    fn record(&self, first_row: usize, number: usize, positions: &[u32], values: &mut [S]) {
-        let Self { plan, rows, request } = *self;
-        let (forest, tree) = (plan.forest(), &plan.trees[number]);
-        let results = values.chunks_exact_mut(request.working_width());
-        let results = (first_row..).zip(results).zip(positions);
-        dispatch!(plan.level, _simd => for ((index, results), &position) in results {
-            let leaf = tree.leaves.start + position as usize;
-            forest.record(request, number, tree.margin, leaf, &rows.row(index, request), results);
+    fn record_rows(
+        &self,
+        first_row: usize,
+        tree: usize,
+        leaves: &[u32],
+        inputs: &[f64],
+        values: &mut [S],
+    ) {
+        let (first_leaf, n_inputs) =
+            (self.plan.trees[tree].leaves.start, linear::n_inputs(&self.plan.linear));
+        let rows = values.chunks_exact_mut(self.request.working_width()).zip(leaves).enumerate();
+        dispatch!(self.plan.level, _simd => for (row, (results, &leaf)) in rows {
+            let inputs = &inputs[row * n_inputs..];
+            self.record(first_row + row, tree, first_leaf + leaf as usize, inputs, results);
         });
     }
 }
@@ -37,6 +50,8 @@ pub(super) struct Totals<'a, S> {
     /// Hides the type of the rows, which only linear leaves read.
     leaves: &'a dyn RecordByRow<S>,
     rows: Range<usize>,
+    /// The linear leaves' inputs, row by row.
+    inputs: &'a [f64],
     values: &'a mut [S],
     /// Whether `values` lists each word of rows column by column, so that vectors run along the
     /// rows. Otherwise it lists row by row, which suits leaves that take work of their own.
@@ -55,7 +70,15 @@ impl<'a, S: Float> Totals<'a, S> {
         let by_column =
             call.plan.has_plain_leaves() || has_tables || request.output == Output::Leaves;
         let width = request.working_width();
-        let values = buffer.take::<S>(rows.len().next_multiple_of(WORD_ROWS) * width);
+        let (n_values, n_inputs) =
+            (rows.len().next_multiple_of(WORD_ROWS) * width, linear::n_inputs(&call.plan.linear));
+        let mut lines =
+            buffer.take(lines_for::<S>(n_values) + lines_for::<f64>(rows.len() * n_inputs));
+        let (values, inputs) =
+            (carve::<S>(&mut lines, n_values), carve(&mut lines, rows.len() * n_inputs));
+        for (index, inputs) in rows.clone().zip(inputs.chunks_mut(n_inputs.max(1))) {
+            call.read_inputs(index, inputs);
+        }
         if !by_column {
             for (index, results) in rows.clone().zip(values.chunks_mut(width)) {
                 forest.begin_row(request, index, results);
@@ -75,7 +98,7 @@ impl<'a, S: Float> Totals<'a, S> {
                 }
             }
         }
-        Self { plan: call.plan, request, leaves: call, rows, values, by_column }
+        Self { plan: call.plan, request, leaves: call, rows, inputs, values, by_column }
     }
 
     #[inline(always)]
@@ -101,13 +124,35 @@ impl<'a, S: Float> Totals<'a, S> {
     #[inline(never)]
     pub fn record(&mut self, number: usize, leaves: &[u32]) {
         let (forest, tree) = (self.plan.forest(), &self.plan.trees[number]);
-        let words = leaves.as_chunks::<WORD_ROWS>().0;
-        if self.by_column && self.request.output.is_sum() {
-            let values = &forest.stored_leaves::<S>()[tree.leaves.clone()];
-            return dispatch!(self.plan.level, simd => self.add(simd, tree.margin, leaves, values));
+        if !self.by_column {
+            let leaves = &leaves[..self.rows.len()];
+            return self.leaves.record_rows(
+                self.rows.start,
+                number,
+                leaves,
+                self.inputs,
+                self.values,
+            );
         }
-        for (first, leaves) in (0..self.rows.len()).step_by(WORD_ROWS).zip(words) {
-            self.record_word(number, first, leaves);
+        let values = forest.stored_leaves::<S>().get(tree.leaves.clone()).unwrap_or_default();
+        match self.request.output {
+            Output::Leaves => self.set(number, leaves, |leaf| {
+                let number = forest.leaf_number(tree.leaves.start + leaf).unwrap_or(0);
+                S::from_f64((number as u32).into())
+            }),
+            Output::TreeValues => self.set(number, leaves, |leaf| values[leaf].into()),
+            _ => dispatch!(self.plan.level, simd => self.add(simd, tree.margin, leaves, values)),
+        }
+    }
+
+    /// Fills a tree's own column with what `result` gives for each row's leaf.
+    fn set(&mut self, tree: usize, leaves: &[u32], result: impl Fn(usize) -> S) {
+        let column = tree - self.request.trees.start;
+        for (results, leaves) in self.columns(column).zip(leaves.chunks(WORD_ROWS)) {
+            results
+                .iter_mut()
+                .zip(leaves)
+                .for_each(|(value, &leaf)| *value = result(leaf as usize));
         }
     }
 
@@ -129,28 +174,6 @@ impl<'a, S: Float> Totals<'a, S> {
                 }
                 ValuesMut::F64(sums) => add_each::<V, f64x4<V>>(simd, sums, value),
             }
-        }
-    }
-
-    /// Enters anything but sums of plain leaves, for the word that starts `first` rows in.
-    fn record_word(&mut self, number: usize, first: usize, positions: &[u32; WORD_ROWS]) {
-        let (forest, tree) = (self.plan.forest(), &self.plan.trees[number]);
-        let values = &mut self.values[first * self.request.working_width()..];
-        if !self.by_column {
-            let positions = &positions[..WORD_ROWS.min(self.rows.len() - first)];
-            return self.leaves.record(self.rows.start + first, number, positions, values);
-        }
-        let column = &mut values.as_chunks_mut::<WORD_ROWS>().0[number - self.request.trees.start];
-        let results = column
-            .iter_mut()
-            .zip(positions.iter().map(|&position| tree.leaves.start + position as usize));
-        if self.request.output == Output::Leaves {
-            results.for_each(|(result, leaf)| {
-                *result = S::from_f64((forest.leaf_number(leaf).unwrap_or(0) as u32).into())
-            });
-        } else {
-            let values = forest.stored_leaves::<S>();
-            results.for_each(|(result, leaf)| *result = values[leaf].into());
         }
     }
 

@@ -1,6 +1,6 @@
 //! The plain walk: one row down one tree at a time. It is the specification of every engine.
 
-use super::layout::{Flags, SplitRecord, run, with_records};
+use super::layout::{Flags, LinearTerm, SplitRecord, run, with_records};
 use super::{
     Float, Forest, InputError, Options, Output, Precision, Request, Row, Rows, Split, Test, Tree,
     key,
@@ -123,14 +123,25 @@ impl Forest<'_> {
     #[cfg_attr(feature = "alloc", inline)]
     #[cfg_attr(not(feature = "alloc"), inline(never))]
     fn linear_value<T: Float>(&self, leaf: usize, row: &Row<'_, T>) -> Option<f64> {
-        let (leaves, terms) = (self.sections.linear_leaves, self.sections.linear_terms);
-        let mut total = leaves.get(leaf)?.constant.get();
-        for term in run(terms, leaves, leaf, |leaf| leaf.terms_end)? {
-            let key = row.key(term.feature.get() as usize)?;
-            let value = if self.is_zero(key) { 0.0 } else { self.threshold_value(key) };
-            total += term.coefficient.get() * value;
+        let (mut total, terms) = self.linear_leaf(leaf)?;
+        for term in terms {
+            total += term.coefficient.get() * self.linear_input(term.feature.get(), row)?;
         }
         Some(total)
+    }
+
+    /// The constant and the terms of a linear leaf.
+    #[inline(always)]
+    pub(crate) fn linear_leaf(&self, leaf: usize) -> Option<(f64, &[LinearTerm])> {
+        let (leaves, terms) = (self.sections.linear_leaves, self.sections.linear_terms);
+        Some((leaves.get(leaf)?.constant.get(), run(terms, leaves, leaf, |leaf| leaf.terms_end)?))
+    }
+
+    /// What a term multiplies, unless it is missing.
+    #[inline(always)]
+    pub(crate) fn linear_input<T: Float>(&self, feature: u32, row: &Row<'_, T>) -> Option<f64> {
+        let key = row.key(feature as usize)?;
+        Some(if self.is_zero(key) { 0.0 } else { self.threshold_value(key) })
     }
 
     /// Which of the [`Tree::leaves`] `row` reaches.

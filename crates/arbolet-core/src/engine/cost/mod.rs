@@ -23,7 +23,7 @@ const SAMPLE_TREES: usize = 16;
 /// Above this many results a row, a block's results would outgrow every cache.
 const MAX_BLOCK_WIDTH: usize = 1 << 14;
 /// Heads take category tests if their bits need at most this many times the forest's bytes.
-const MAX_SET_BITS_GROWTH: usize = 2;
+const MAX_SET_BITS_GROWTH: usize = 4;
 
 /// The facts about a forest that costs follow from.
 pub(super) struct Survey<'a> {
@@ -187,7 +187,7 @@ impl<'a> Survey<'a> {
     /// Adding one leaf for one row.
     fn leaf(&self) -> f32 {
         match (self.plan.forest().is_linear(), self.plan.forest().leaf_width()) {
-            (true, _) => 40.0,
+            (true, _) => 20.0,
             (false, 1) => 3.0,
             (false, width) => 8.0 + width as f32 / 4.0,
         }
