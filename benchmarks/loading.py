@@ -30,7 +30,9 @@ def train(folder: Path) -> None:
     booster.save_model(folder / "xgboost.json")
     booster.save_model(folder / "xgboost.ubj")
     settings = {"num_leaves": 64, "verbose": -1}
-    lightgbm.train(settings, lightgbm.Dataset(ROWS, labels), 500).save_model(folder / "lightgbm.txt")
+    lightgbm.train(settings, lightgbm.Dataset(ROWS, labels), 500).save_model(
+        folder / "lightgbm.txt"
+    )
     regressor = catboost.CatBoostRegressor(500, verbose=0, allow_writing_files=False)
     regressor.fit(ROWS, labels).save_model(str(folder / "catboost.cbm"))
 
