@@ -30,7 +30,10 @@ pub fn run(checks: &mut Checks) {
         check_margin(&cmd!(sh, "{program} predict {model} row.csv --margin").read()?)
     });
     checks.run("cargo package", |sh| {
-        let mut cargo = cmd!(sh, "cargo package --locked --allow-dirty");
+        // Cargo unpacks a version once per target folder, and would verify against an old copy.
+        let fresh = sh.create_temp_dir()?;
+        let fresh = fresh.path();
+        let mut cargo = cmd!(sh, "cargo package --locked --allow-dirty --target-dir {fresh}");
         for folder in sh.read_dir("crates")? {
             cargo = cargo.arg("--package").args(folder.file_name());
         }

@@ -135,7 +135,8 @@ mod tests {
 
     #[test]
     fn an_ordered_column_is_placed_only_if_one_feature_fits() {
-        assert_eq!(placed(&[2, 3], "[0:1] 0:1 [0:2.5] [-1:2] [0:2] [0:3]").unwrap(), [[1], [4]]);
+        assert_eq!(placed(&[2, 3], "[0:1.5] 0:1 [-1:2] [0:2] [0:3]").unwrap(), [[1], [3]]);
+        assert_eq!(placed(&[2, 3], "[0:1] 0:1 [0:2]").unwrap(), [[0, 1], [1, 2]]);
         assert_eq!(placed(&[2, 3], "0:1 [0:1] [0:2]").unwrap(), [vec![0], vec![1, 2]]);
     }
 
