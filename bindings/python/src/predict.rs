@@ -1,6 +1,5 @@
 //! One call of `Model.predict`: its keywords, its result, and its turns with the interpreter.
 
-use std::num::NonZero;
 use std::ops::Range;
 use std::time::Duration;
 
@@ -131,8 +130,7 @@ impl<'py> Call<'_, 'py> {
         if let Some(found) = options.base_margin.map(<[f64]>::len).filter(|&len| len != expected) {
             return Err(InputError::BaseMargin { expected, found }).or_raise();
         }
-        let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
-        let n_threads = if options.threads == 0 { cores } else { options.threads.min(cores) };
+        let n_threads = arbolet::usable_threads(options.threads);
         let per_thread = (n_rows as f64 * TURN.div_duration_f64(work)) as usize;
         let turn_rows = (per_thread + 1).next_multiple_of(BLOCK_ROWS) * n_threads;
         for (first, out) in (0..).step_by(turn_rows).zip(out.chunks_mut(turn_rows * width)) {

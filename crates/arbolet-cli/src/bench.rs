@@ -57,7 +57,7 @@ impl Bench {
             (rows, "drawn from the model's thresholds".into())
         };
 
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let cores = arbolet::usable_threads(0);
         let mut calls = [(1, 1), (64, 1), (rows.len(), 1), (rows.len(), cores)].to_vec();
         calls.retain(|&(size, _)| size <= rows.len());
         calls.dedup();

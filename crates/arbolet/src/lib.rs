@@ -33,3 +33,4 @@ pub use metadata::{Label, Metadata};
 pub use model::Model;
 pub use probes::Probe;
 pub use simd::InstructionSet;
+pub use threads::usable_threads;

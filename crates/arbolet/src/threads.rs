@@ -99,8 +99,14 @@ fn count_threads(plan: &Plan, n_rows: usize, request: &Request<'_>, most_threads
     let useful = by_work.min(n_rows.div_ceil(Plan::BLOCK_ROWS));
     match most_threads {
         _ if useful <= 1 => 1,
-        // Asked each time, because affinity and quota can change.
-        0 => useful.min(std::thread::available_parallelism().map_or(1, NonZero::get)),
+        0 => usable_threads(useful),
         _ => useful.min(most_threads),
     }
+}
+
+/// How many of `most` threads can run at once, where 0 asks for one on each core.
+pub fn usable_threads(most: usize) -> usize {
+    // Asked each time, because affinity and quota can change.
+    let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
+    if most == 0 { cores } else { most.min(cores) }
 }

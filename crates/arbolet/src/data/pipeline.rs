@@ -4,7 +4,7 @@ use std::sync::{Mutex, mpsc};
 use std::thread;
 
 use super::{Batch, Chunk, Opened, Reader};
-use crate::{Error, Result};
+use crate::{Error, Result, usable_threads};
 
 impl Reader<'_> {
     /// Gives each batch to `work` on one of `threads` threads, where 0 means one for each core.
@@ -17,8 +17,7 @@ impl Reader<'_> {
         work: impl Fn(&Batch) -> Result<T> + Sync,
         mut emit: impl FnMut(T) -> Result<(), E>,
     ) -> Result<(), E> {
-        let cores = thread::available_parallelism().map_or(1, usize::from);
-        let threads = if threads == 0 { cores } else { threads.min(cores) };
+        let threads = usable_threads(threads);
         let Self { name, n_features, opened: Opened { source, parser, .. } } = self;
         let source = Mutex::new(source);
         let worker = |queue: mpsc::SyncSender<mpsc::Receiver<Result<T>>>| {
