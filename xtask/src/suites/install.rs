@@ -30,8 +30,9 @@ pub fn run(checks: &mut Checks) {
         check_margin(&cmd!(sh, "{program} predict {model} row.csv --margin").read()?)
     });
     checks.run("cargo package", |sh| {
-        // Cargo unpacks a version once per target folder, and would verify against an old copy.
-        let fresh = sh.create_temp_dir()?;
+        // Cargo unpacks a version once per target path, and would verify against an earlier run's
+        // copy. So the path must be random: the shell's temporary folders are only numbered.
+        let fresh = tempfile::tempdir()?;
         let fresh = fresh.path();
         let mut cargo = cmd!(sh, "cargo package --locked --allow-dirty --target-dir {fresh}");
         for folder in sh.read_dir("crates")? {
