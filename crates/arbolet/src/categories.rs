@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::shortened;
 use crate::metadata::truth;
-use crate::{Error, Label, Model, Result};
+use crate::{Error, Label, Model, Result, budget};
 
 /// How one feature's category names become codes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -42,6 +42,7 @@ pub enum Unseen {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct UnplacedCategories {
     /// The features that they may belong to, in ascending order.
+    #[serde(deserialize_with = "budget::list")]
     pub features: Vec<usize>,
     /// The categories seen in training.
     pub names: CategoryNames,
@@ -51,6 +52,7 @@ pub struct UnplacedCategories {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct CategoryNames {
+    #[serde(deserialize_with = "budget::list")]
     labels: Vec<Label>,
     /// Built by the first search, since many programs only pass numbers.
     #[serde(skip)]

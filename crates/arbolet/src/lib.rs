@@ -1,5 +1,6 @@
 //! Runs trained decision-tree models, fast and with the trainer's own answer.
 
+mod budget;
 mod buffer;
 mod categories;
 mod columns;

@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use arbolet_core::forest::Forest;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_untagged::UntaggedEnumVisitor;
 
-use crate::{Categories, Error, Result, UnplacedCategories};
+use crate::{Categories, Error, Result, UnplacedCategories, budget};
 
 /// Names and other facts about a model. `.arb` keeps them as JSON in a section of their own.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -19,6 +20,7 @@ pub struct Metadata {
     /// The objective or loss, in the trainer's words.
     pub objective: String,
     /// A name per feature, or none if the model was trained without names.
+    #[serde(deserialize_with = "budget::list")]
     pub feature_names: Vec<String>,
     /// The features whose categories have names, by their position in a row.
     pub categories: BTreeMap<usize, Categories>,
@@ -26,8 +28,10 @@ pub struct Metadata {
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub truths_as_numbers: BTreeSet<usize>,
     /// Lists of names whose features the file does not identify.
+    #[serde(deserialize_with = "budget::list")]
     pub unplaced_categories: Vec<UnplacedCategories>,
     /// A label per class, or none if the trainer kept none.
+    #[serde(deserialize_with = "budget::list")]
     pub class_labels: Vec<Label>,
     /// For a detector of outliers, the score below which a row is one.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -39,7 +43,8 @@ impl Metadata {
         if forest.metadata().is_empty() {
             return Ok(Self::default());
         }
-        let metadata: Self = serde_json::from_slice(forest.metadata())
+        let read = || serde_json::from_slice(forest.metadata());
+        let metadata: Self = budget::for_file(forest.as_bytes(), read)
             .map_err(|error| Error::invalid_model(error).at("the metadata"))?;
         let (n_names, n_features) = (metadata.feature_names.len(), forest.n_features());
         if n_names != 0 && n_names != n_features {
@@ -55,7 +60,7 @@ impl Metadata {
 }
 
 /// The name of a class or of a category, with the type that it had in training.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(untagged)]
 pub enum Label {
     /// Text.
@@ -74,6 +79,19 @@ impl Label {
         let text = text.trim();
         let number = text.parse().map(Self::Integer).or_else(|_| text.parse().map(Self::Real));
         number.ok().or_else(|| truth(text).map(Self::Bool))
+    }
+}
+
+// The derived reader would copy a whole list or object before it refused it.
+impl<'de> Deserialize<'de> for Label {
+    fn deserialize<D: Deserializer<'de>>(reader: D) -> Result<Self, D::Error> {
+        UntaggedEnumVisitor::new()
+            .string(|text| Ok(text.into()))
+            .i64(|number| Ok(Self::Integer(number)))
+            .u64(|number| Ok(number.try_into().map_or(Self::Real(number as f64), Self::Integer)))
+            .f64(|number| Ok(Self::Real(number)))
+            .bool(|truth| Ok(Self::Bool(truth)))
+            .deserialize(reader)
     }
 }
 

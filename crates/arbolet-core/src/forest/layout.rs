@@ -95,6 +95,7 @@ records! {
     }
 
     /// Thirty-two categories of a set. A set lists its words in ascending order.
+    #[derive(PartialEq, Eq, Hash)]
     pub struct CategoryWord {
         /// The first category, divided by 32.
         pub index: U32,

@@ -12,7 +12,7 @@ use zerocopy::IntoBytes;
 use zerocopy::little_endian::U32;
 
 use super::flatten::Flat;
-use super::{Ensemble, InterceptOrder, Leaf, LeafValue, LinkStep, Test};
+use super::{Codes, Ensemble, InterceptOrder, Leaf, LeafValue, LinkStep, Test};
 use crate::{Absent, Error, Float, Precision, Result};
 
 impl Ensemble {
@@ -96,20 +96,15 @@ fn pool_leaves(flat: &Flat<'_>) -> (Vec<f64>, Vec<u32>) {
 /// Category sets, each distinct one once.
 #[derive(Default)]
 struct CategorySets<'a> {
-    known: HashMap<&'a [u32], u32>,
+    known: HashMap<&'a [u8], u32>,
     ends: Vec<U32>,
     words: Vec<CategoryWord>,
 }
 
 impl<'a> CategorySets<'a> {
-    fn number(&mut self, codes: &'a [u32]) -> u32 {
-        *self.known.entry(codes).or_insert_with(|| {
-            let mut codes = codes.to_vec();
-            codes.sort_unstable();
-            self.words.extend(codes.chunk_by(|a, b| a / 32 == b / 32).map(|codes| CategoryWord {
-                index: (codes[0] / 32).into(),
-                bits: codes.iter().fold(0u32, |bits, code| bits | 1 << (code % 32)).into(),
-            }));
+    fn number(&mut self, codes: &'a Codes) -> u32 {
+        *self.known.entry(codes.words.as_bytes()).or_insert_with(|| {
+            self.words.extend_from_slice(&codes.words);
             self.ends.push((self.words.len() as u32).into());
             self.ends.len() as u32 - 1
         })

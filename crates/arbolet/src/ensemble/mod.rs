@@ -1,10 +1,12 @@
 //! A tree model in neutral terms: what every importer makes, and what `.arb` is written from.
 
+mod codes;
 mod encode;
 mod flatten;
 mod projection;
 
 pub use arbolet_core::forest::{LinkOp, LinkStep};
+pub use codes::Codes;
 pub(crate) use encode::seal;
 pub use projection::{Fact, Projection, Term};
 
@@ -183,8 +185,8 @@ pub enum Test {
     AtMost(f64),
     /// `x <= threshold`, but zero counts as missing.
     NonzeroAtMost(f64),
-    /// `x` without its fraction is one of these codes, which may come in any order.
-    InSet(Box<[u32]>),
+    /// `x` without its fraction is one of these codes.
+    InSet(Codes),
 }
 
 /// An end of a tree.

@@ -17,9 +17,14 @@ pub struct Projection {
 impl Projection {
     /// A projection whose features are `if_unknown` for every row, with room for `capacity` hashes.
     pub fn new(terms: Vec<Term>, if_unknown: &[u8], capacity: usize) -> Self {
-        let n_slots = (capacity + capacity / 2 + 1).next_power_of_two();
+        let n_slots = n_slots(capacity);
         let table = [&EMPTY.to_le_bytes(), if_unknown].concat().repeat(n_slots);
         Self { terms, table, slot_mask: n_slots - 1, n_features: if_unknown.len() }
+    }
+
+    /// The size in bytes of the table that [`new`](Self::new) makes.
+    pub(crate) fn table_size(n_features: usize, capacity: usize) -> usize {
+        n_slots(capacity).saturating_mul(HASH_SIZE + n_features)
     }
 
     /// The number of features.
@@ -36,4 +41,8 @@ impl Projection {
         held.copy_from_slice(&hash.to_le_bytes());
         Ok(&mut rest[..self.n_features])
     }
+}
+
+fn n_slots(capacity: usize) -> usize {
+    (capacity + capacity / 2 + 1).next_power_of_two()
 }

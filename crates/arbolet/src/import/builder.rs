@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use super::in_iterations;
 use crate::ensemble::{Ensemble, Lookup, Node, Split, Test, Tree};
-use crate::{Error, Precision, Result};
+use crate::{Error, Precision, Result, budget};
 
 /// What a node asks of a value.
 #[derive(Clone, Copy)]
@@ -67,8 +67,10 @@ impl Builder {
             Question::AtLeast(limit) => (column, Test::Below(limit), to.negated()),
             Question::Category(codes) => (column, Test::InSet(codes.into()), to),
             Question::OneOf(values) => {
-                let lookup = self.lookup(column);
-                let codes = values.iter().filter_map(|&value| self.code(lookup, value)).collect();
+                let lookup = self.lookup(column)?;
+                budget::spend::<[u32; 2]>(values.len())?;
+                let codes = values.iter().filter_map(|&value| self.code(lookup, value).transpose());
+                let codes = codes.collect::<Result<_>>()?;
                 ((n_features + lookup) as u32, Test::InSet(codes), to)
             }
         };
@@ -76,8 +78,8 @@ impl Builder {
         Ok(Node::Branch { split, yes: to.if_true, no: to.if_false })
     }
 
-    pub fn push(&mut self, tree: Tree) {
-        self.trees.push(tree);
+    pub fn push(&mut self, tree: Tree) -> Result<()> {
+        budget::push(&mut self.trees, tree)
     }
 
     /// Takes an iteration to be the shortest run of trees whose margins repeat throughout.
@@ -92,29 +94,38 @@ impl Builder {
         Ok(self.ensemble)
     }
 
-    fn lookup(&mut self, column: u32) -> usize {
-        *self.lookups.entry(column).or_insert_with(|| {
+    fn lookup(&mut self, column: u32) -> Result<usize> {
+        let derived = &mut self.ensemble.derived;
+        let number = *self.lookups.entry(column).or_insert(derived.len());
+        if number == derived.len() {
             let entries = Vec::new();
-            let lookup = Lookup { column, entries, if_missing: f32::NAN, if_unknown: -1.0 };
-            self.ensemble.derived.push(lookup);
-            self.ensemble.derived.len() - 1
-        })
+            budget::push(
+                derived,
+                Lookup { column, entries, if_missing: f32::NAN, if_unknown: -1.0 },
+            )?;
+        }
+        Ok(number)
     }
 
     /// The number that `lookup` gives to `value`, if any row can hold that value.
-    fn code(&mut self, lookup: usize, value: f64) -> Option<u32> {
+    fn code(&mut self, lookup: usize, value: f64) -> Result<Option<u32>> {
         let held = match self.ensemble.threshold_precision {
             Precision::F32 => f64::from(value as f32),
             Precision::F64 => value,
         };
+        if held != value {
+            return Ok(None);
+        }
         let Lookup { column, entries, .. } = &mut self.ensemble.derived[lookup];
         // Adding zero makes the two zeros one.
-        (held == value).then(|| match self.codes.entry((*column, (value + 0.0).to_bits())) {
+        Ok(Some(match self.codes.entry((*column, (value + 0.0).to_bits())) {
             Entry::Occupied(known) => *known.get(),
             Entry::Vacant(new) => {
-                entries.push((value, entries.len() as f32));
+                // A hash table is often half empty, and is held twice while it grows.
+                budget::spend::<[((u32, u64), u32); 3]>(1)?;
+                budget::push(entries, (value, entries.len() as f32))?;
                 *new.insert(entries.len() as u32 - 1)
             }
-        })
+        }))
     }
 }

@@ -4,7 +4,7 @@ use jiter::JsonErrorType;
 use jiter::serde::JiterDeserializer;
 use serde::Deserialize;
 
-use crate::{Error, Result};
+use crate::{Error, Result, budget};
 
 /// CatBoost nests each level of a tree.
 pub(super) const MAX_DEPTH: usize = 128;
@@ -13,8 +13,8 @@ pub(super) fn read<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T> {
     let mut json = reader(bytes);
     let value = T::deserialize(&mut json).map_err(|error| {
         // Some errors have no position. Tracking the keys is slow, so it waits for one of those.
-        let tracked = || serde_path_to_error::deserialize::<_, T>(&mut reader(bytes)).err();
-        match error.index().is_none().then(tracked).flatten() {
+        let track = || serde_path_to_error::deserialize::<_, T>(&mut reader(bytes)).err();
+        match error.index().is_none().then(|| budget::for_file(bytes, track)).flatten() {
             Some(tracked) => explain(&error, bytes).at(tracked.path().to_string().escape_debug()),
             None => explain(&error, bytes),
         }

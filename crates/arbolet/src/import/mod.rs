@@ -1,6 +1,5 @@
 //! Reads trainers' files into an [`Ensemble`]. A trainer's quirks end here.
 
-mod budget;
 mod builder;
 mod catboost;
 mod cursor;
@@ -16,7 +15,7 @@ use arbolet_core::forest::layout::MAX_MARGINS;
 
 use crate::ensemble::Ensemble;
 use crate::error::shortened;
-use crate::{Error, Result};
+use crate::{Error, Result, budget};
 
 /// A kind of model file.
 struct Format {
@@ -50,7 +49,7 @@ const FORMATS: &[Format] = &[
 pub(crate) fn import(bytes: &[u8]) -> Result<Ensemble> {
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
     if let Some(format) = FORMATS.iter().find(|format| (format.recognises)(bytes)) {
-        return (format.import)(bytes);
+        return budget::for_file(bytes, || (format.import)(bytes));
     }
     Err(Error::invalid_model(lookalike::explain(bytes).unwrap_or_else(|| {
         let names: Vec<_> = FORMATS.iter().map(|format| format.name).collect();
@@ -86,6 +85,7 @@ fn in_iterations<T>(trees: Vec<T>, size: usize) -> Result<Vec<Vec<T>>> {
         let cause = format!("{n_trees} trees do not make whole iterations of {size}");
         return Err(Error::invalid_model(cause));
     }
+    budget::spend::<(T, Vec<T>)>(n_trees)?;
     let mut trees = trees.into_iter();
     Ok((0..n_trees / size).map(|_| trees.by_ref().take(size).collect()).collect())
 }

@@ -41,8 +41,11 @@ fn chains_as_deep_as_each_form_allows() {
 
 #[test]
 fn many_small_sets_of_a_feature_with_many_categories() {
-    let split =
-        |codes: Box<[u32]>| Split { feature: 0, test: Test::InSet(codes), missing_passes: false };
+    let split = |codes: Box<[u32]>| Split {
+        feature: 0,
+        test: Test::InSet(codes.into()),
+        missing_passes: false,
+    };
     let mut trees = vec![chain([split((0..60_000).collect())].into_iter(), false)];
     trees.extend(
         (0..200).map(|tree| chain((0..5).map(|at| split([300 * tree + at].into())), false)),

@@ -6,6 +6,7 @@ mod edited;
 mod extremes;
 mod harness;
 mod interchange;
+mod memory;
 mod mutations;
 mod refusals;
 

@@ -62,7 +62,7 @@ fn mutate(file: &mut Vec<u8>, rng: &mut Pcg64) {
 }
 
 /// Lets damage to an `.arb` file reach the checks behind its length and checksum.
-fn repair_checksum(file: &mut [u8]) {
+pub fn repair_checksum(file: &mut [u8]) {
     if file.starts_with(&layout::MAGIC) {
         let length = file.len() as u32;
         file[12..16].copy_from_slice(&length.to_le_bytes());

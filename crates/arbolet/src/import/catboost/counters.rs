@@ -12,8 +12,8 @@ use zerocopy::little_endian::{U32, U64};
 use zerocopy::{FromBytes, Immutable, Unaligned};
 
 use super::features::{Element, PER_BYTE};
+use crate::budget;
 use crate::ensemble::{Projection, Term};
-use crate::import::budget::Budget;
 use crate::{Error, Result};
 
 /// What a table counts.
@@ -61,19 +61,14 @@ pub struct Counter {
 }
 
 /// The derived features of counters that share a combination, one per [`PER_BYTE`] borders.
-pub fn project(
-    terms: Vec<Term>,
-    counters: &[Counter],
-    tables: &[Table<'_>],
-    budget: &Budget,
-) -> Result<Projection> {
+pub fn project(terms: Vec<Term>, counters: &[Counter], tables: &[Table<'_>]) -> Result<Projection> {
     let parts = counters.chunk_by(|a, b| a.table == b.table);
-    let parts = parts.map(|counters| Ranks::new(&tables[counters[0].table], counters, budget));
+    let parts = parts.map(|counters| Ranks::new(&tables[counters[0].table], counters));
     let parts = parts.collect::<Result<Vec<_>>>()?;
 
     let if_unknown: Vec<u8> = parts.iter().flat_map(|part| part.row(part.n_rows)).collect();
     let capacity = parts.iter().map(|part| part.telling.len()).sum::<usize>();
-    budget.spend(capacity.saturating_mul(if_unknown.len()))?;
+    budget::spend::<u8>(Projection::table_size(if_unknown.len(), capacity))?;
     let mut projection = Projection::new(terms, &if_unknown, capacity);
     let mut first_feature = 0;
     for part in &parts {
@@ -96,13 +91,13 @@ struct Ranks {
 }
 
 impl Ranks {
-    fn new(table: &Table<'_>, counters: &[Counter], budget: &Budget) -> Result<Self> {
-        budget.spend(table.rows.len() + table.buckets.len())?;
+    fn new(table: &Table<'_>, counters: &[Counter]) -> Result<Self> {
+        budget::spend::<f32>(table.rows.len() + table.buckets.len())?;
         let shares = Shares::new(table)?;
         let n_rows = shares.totals.len() - 1;
         let (mut columns, mut tells) = (Vec::new(), vec![false; n_rows + 1]);
         for counter in counters {
-            budget.spend(n_rows.saturating_mul(counter.borders.len() / PER_BYTE + 1))?;
+            budget::spend::<u8>(n_rows.saturating_mul(counter.borders.len() / PER_BYTE + 1))?;
             let values = shares.values(counter)?;
             for borders in counter.borders.chunks(PER_BYTE) {
                 let ranks = rank(&values, borders)?;
@@ -113,6 +108,7 @@ impl Ranks {
         }
 
         // Without a branch on each bucket, since most are empty but none predictably.
+        budget::spend::<Bucket>(n_rows)?;
         let mut telling = vec![Bucket { hash: U64::ZERO, row: U32::ZERO }; n_rows + 1];
         let (mut n_telling, mut is_corrupt) = (0, false);
         for bucket in table.buckets.iter() {
@@ -181,6 +177,7 @@ impl Shares {
                 vec![table.denominator as f32; n_rows + 1],
             ),
             Kind::Borders | Kind::Buckets => {
+                budget::spend::<Vec<f32>>(width)?;
                 let (mut numerators, mut higher) = (vec![Vec::new(); width], vec![0; n_rows + 1]);
                 for class in (0..width).rev() {
                     numerators[class] = match kind {

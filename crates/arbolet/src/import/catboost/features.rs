@@ -4,12 +4,11 @@ use std::collections::BTreeSet;
 
 use arbolet_core::forest::projection::mix;
 use foldhash::HashMap;
-use serde::Deserialize;
 
 use super::counters::{self, Counter, Table};
+use crate::budget;
 use crate::categories::hash;
 use crate::ensemble::{Ensemble, Fact, Projection, Split, Term, Test};
-use crate::import::budget::Budget;
 use crate::{Categories, Error, Result};
 
 /// How many borders or one-hot values one derived feature, which is a byte, can tell apart.
@@ -39,14 +38,10 @@ pub struct Categorical {
 }
 
 /// A part of the combination that a counter counts.
-#[derive(Clone, Copy, PartialEq, Deserialize)]
-#[serde(tag = "combination_element")]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Element {
-    #[serde(rename = "cat_feature_value")]
     Category { cat_feature_index: u32 },
-    #[serde(rename = "float_feature")]
     Above { float_feature_index: u32, border: f32 },
-    #[serde(rename = "cat_feature_exact_value")]
     Is { cat_feature_index: u32, value: i32 },
 }
 
@@ -65,17 +60,17 @@ impl Question {
     }
 
     fn is(feature: usize, code: u8) -> Self {
-        let (feature, test) = (feature as u32, Test::InSet([code.into()].into()));
+        let (feature, test) = (feature as u32, Test::InSet([u32::from(code)].into()));
         Self { split: Split { feature, test, missing_passes: false }, true_passes: true }
     }
 }
 
 impl Features<'_> {
     /// Gives `ensemble` its own and its derived features, and lists the questions by number.
-    pub fn describe(&self, ensemble: &mut Ensemble, budget: &Budget) -> Result<Vec<Question>> {
+    pub fn describe(&self, ensemble: &mut Ensemble) -> Result<Vec<Question>> {
         self.name_columns(ensemble)?;
         ensemble.metadata.truths_as_numbers = self.truths_as_numbers();
-        let mut questions = Vec::new();
+        let mut questions = budget::with_capacity(self.n_questions())?;
         for Numeric { column, borders, missing_is_above, .. } in &self.numeric {
             let above =
                 |&border| Question::above(*column as _, f64::from(border), *missing_is_above);
@@ -86,22 +81,22 @@ impl Features<'_> {
         for Categorical { column, one_hot, .. } in &self.categorical {
             for hashes in one_hot.chunks(PER_BYTE) {
                 let term = Term { column: *column, fact: Fact::Code };
+                budget::spend::<u8>(Projection::table_size(1, hashes.len()))?;
                 let mut projection = Projection::new(vec![term], &[0], hashes.len());
                 for (&hash, code) in hashes.iter().zip(1..=u8::MAX) {
                     projection.features_mut(mix(0, hash as u64))?[0] = code;
                     questions.push(Question::is(next_feature, code));
                 }
-                ensemble.projections.push(projection);
+                budget::push(&mut ensemble.projections, projection)?;
                 next_feature += 1;
             }
         }
 
         let combination = |counter: &Counter| &self.tables[counter.table].combination;
         for group in self.counters.chunk_by(|a, b| combination(a) == combination(b)) {
-            budget.spend(combination(&group[0]).len())?;
             let terms = combination(&group[0]).iter().map(|&element| self.term(element));
-            let terms = terms.collect::<Result<_>>()?;
-            ensemble.projections.push(counters::project(terms, group, &self.tables, budget)?);
+            let projection = counters::project(budget::collect(terms)?, group, &self.tables)?;
+            budget::push(&mut ensemble.projections, projection)?;
             for borders in group.iter().flat_map(|counter| counter.borders.chunks(PER_BYTE)) {
                 let above = |position| Question::above(next_feature, position as f64, false);
                 questions.extend((0..borders.len()).map(above));
@@ -109,6 +104,15 @@ impl Features<'_> {
             }
         }
         Ok(questions)
+    }
+
+    fn n_questions(&self) -> usize {
+        let numeric = self.numeric.iter().map(|feature| feature.borders.len());
+        let one_hot = self.categorical.iter().map(|feature| feature.one_hot.len());
+        numeric
+            .chain(one_hot)
+            .chain(self.counters.iter().map(|counter| counter.borders.len()))
+            .sum()
     }
 
     fn name_columns(&self, ensemble: &mut Ensemble) -> Result<()> {

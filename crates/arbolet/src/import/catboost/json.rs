@@ -3,16 +3,17 @@
 use std::borrow::Cow;
 
 use foldhash::HashMap;
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer, de};
+use serde_untagged::UntaggedEnumVisitor;
 use zerocopy::little_endian::U32;
 
 use super::counters::{Bucket, Counter, Kind, Table};
 use super::features::{Categorical, Element, Features, Numeric};
 use super::loss::Info;
 use super::{Assembler, n_symmetric_values, unsupported_feature};
+use crate::budget::{self, List};
 use crate::ensemble::{Ensemble, Node, Shape};
-use crate::import::budget::Budget;
-use crate::import::{check_length, json, quoted};
+use crate::import::{check_length, check_outputs, is_not, json, quoted};
 use crate::{Error, Result};
 
 /// Looks at the first key only, since names inside any JSON model can be any text.
@@ -32,16 +33,15 @@ pub fn import(bytes: &[u8]) -> Result<Ensemble> {
     let Document { features_info, ctr_data, model_info, oblivious_trees, trees, .. } = document;
     features_info.check_tables_are_kept(model_info.has_several_targets()?)?;
     let features = features_info.with_tables(ctr_data.unwrap_or_default())?;
-    let budget = Budget::for_file(bytes);
-    let mut assembler = Assembler::new(&features, &model_info, scale, &bias, &budget)?;
+    let mut assembler = Assembler::new(&features, &model_info, scale, &bias)?;
     if oblivious_trees.is_none() && trees.is_none() {
         return Err(Error::invalid_model("the model has neither `oblivious_trees` nor `trees`"));
     }
-    for tree in oblivious_trees.iter().flatten() {
-        let splits = tree.splits.iter().flatten().map(|split| split.split_index);
+    for tree in oblivious_trees.unwrap_or_default().0 {
+        let splits = tree.splits().iter().map(|split| split.split_index);
         assembler.push(assembler.symmetric(splits, &tree.leaf_values))?;
     }
-    for root in trees.iter().flatten() {
+    for root in trees.unwrap_or_default().0 {
         assembler.push(root.to_shape(&assembler))?;
     }
     Ok(assembler.ensemble)
@@ -52,16 +52,25 @@ struct Document {
     features_info: FeaturesInfo,
     ctr_data: Option<HashMap<String, JsonTable>>,
     model_info: Info,
-    oblivious_trees: Option<Vec<SymmetricTree>>,
-    trees: Option<Vec<JsonNode>>,
+    oblivious_trees: Option<List<SymmetricTree>>,
+    trees: Option<List<JsonNode>>,
     scale_and_bias: Option<(f64, Option<Numbers>)>,
 }
 
-#[derive(Deserialize)]
-#[serde(untagged)]
 enum Numbers {
     One(f64),
-    Many(Vec<f64>),
+    Many(List<f64>),
+}
+
+impl<'de> Deserialize<'de> for Numbers {
+    fn deserialize<D: Deserializer<'de>>(reader: D) -> Result<Self, D::Error> {
+        number(Self::One).seq(|list| list.deserialize().map(Self::Many)).deserialize(reader)
+    }
+}
+
+/// Reads a number of any kind. A derived untagged enum would first copy whatever it was given.
+fn number<'a, 'de, T: 'a>(wrap: fn(f64) -> T) -> UntaggedEnumVisitor<'a, 'de, T> {
+    UntaggedEnumVisitor::new().f64(move |x| Ok(wrap(x))).i64(move |x| Ok(wrap(x as f64)))
 }
 
 impl Numbers {
@@ -77,7 +86,7 @@ impl Document {
     fn scale_and_bias(&self) -> Result<(f64, Vec<f64>)> {
         let (scale, bias) = self.scale_and_bias.as_ref().unwrap_or(&(1.0, None));
         let bias = bias.as_ref().map_or(&[][..], Numbers::as_slice);
-        let dimension = self.dimension().unwrap_or(bias.len().max(1));
+        let dimension = check_outputs(self.dimension().unwrap_or(bias.len().max(1)))?;
         match bias {
             [] | [_] => Ok((*scale, vec![bias.first().copied().unwrap_or(0.0); dimension])),
             _ => check_length("bias", bias.len(), dimension).map(|()| (*scale, bias.to_vec())),
@@ -86,19 +95,29 @@ impl Document {
 
     /// The number of values in the first leaf.
     fn dimension(&self) -> Option<usize> {
-        if let Some(tree) = self.oblivious_trees.iter().flatten().next() {
-            let depth = tree.splits.as_ref().map_or(0, Vec::len);
-            return Some(tree.leaf_values.len() / n_symmetric_values(depth, 1));
+        if let Some(tree) = self.oblivious_trees.as_ref().and_then(|trees| trees.first()) {
+            return Some(tree.leaf_values.len() / n_symmetric_values(tree.splits().len(), 1));
         }
-        let mut path = std::iter::successors(self.trees.as_ref()?.first(), |n| n.left.as_deref());
-        path.find_map(|node| Some(node.value.as_ref()?.as_slice().len()))
+        let mut node = self.trees.as_ref()?.first()?;
+        loop {
+            match node {
+                JsonNode::Leaf(value) => return Some(value.as_slice().len()),
+                JsonNode::Branch(_, children) => node = &children[0],
+            }
+        }
     }
 }
 
 #[derive(Deserialize)]
 struct SymmetricTree {
-    splits: Option<Vec<JsonSplit>>,
-    leaf_values: Vec<f64>,
+    splits: Option<List<JsonSplit>>,
+    leaf_values: List<f64>,
+}
+
+impl SymmetricTree {
+    fn splits(&self) -> &[JsonSplit] {
+        self.splits.as_deref().unwrap_or_default()
+    }
 }
 
 #[derive(Deserialize)]
@@ -107,15 +126,37 @@ struct JsonSplit {
 }
 
 #[derive(Deserialize)]
-struct JsonNode {
+#[serde(try_from = "NodeFields")]
+enum JsonNode {
+    Leaf(Numbers),
+    /// Its children, for false and for true.
+    Branch(JsonSplit, Box<[JsonNode; 2]>),
+}
+
+#[derive(Deserialize)]
+struct NodeFields {
     split: Option<JsonSplit>,
-    left: Option<Box<JsonNode>>,
-    right: Option<Box<JsonNode>>,
+    left: Option<JsonNode>,
+    right: Option<JsonNode>,
     value: Option<Numbers>,
 }
 
+impl TryFrom<NodeFields> for JsonNode {
+    type Error = Error;
+
+    fn try_from(fields: NodeFields) -> Result<Self> {
+        match fields {
+            NodeFields { value: Some(value), .. } => Ok(Self::Leaf(value)),
+            NodeFields { split: Some(split), left: Some(left), right: Some(right), .. } => {
+                budget::spend::<Self>(2).map(|()| Self::Branch(split, [left, right].into()))
+            }
+            _ => Err(Error::invalid_model("a node has neither a value nor a whole split")),
+        }
+    }
+}
+
 impl JsonNode {
-    fn to_shape(&self, assembler: &Assembler<'_>) -> Result<Shape> {
+    fn to_shape(&self, assembler: &Assembler) -> Result<Shape> {
         let mut nodes = Vec::new();
         self.push(assembler, &mut nodes, &mut 0)?;
         Ok(Shape::Branching(nodes))
@@ -124,24 +165,23 @@ impl JsonNode {
     /// Returns the node's index. The JSON reader has bounded the depth.
     fn push(
         &self,
-        assembler: &Assembler<'_>,
+        assembler: &Assembler,
         nodes: &mut Vec<Node>,
         n_leaves: &mut usize,
     ) -> Result<usize> {
         let index = nodes.len();
         match self {
-            Self { value: Some(value), .. } => {
-                nodes.push(Node::Leaf(assembler.leaf(*n_leaves, value.as_slice())?));
+            Self::Leaf(value) => {
+                budget::push(nodes, Node::Leaf(assembler.leaf(*n_leaves, value.as_slice())?))?;
                 *n_leaves += 1;
             }
-            Self { split: Some(split), left: Some(left), right: Some(right), .. } => {
+            Self::Branch(split, children) => {
                 // Holds the place until the children have theirs.
-                nodes.push(assembler.branch(split.split_index, 0, 0)?);
-                let if_false = left.push(assembler, nodes, n_leaves)?;
-                let if_true = right.push(assembler, nodes, n_leaves)?;
+                budget::push(nodes, assembler.branch(split.split_index, 0, 0)?)?;
+                let if_false = children[0].push(assembler, nodes, n_leaves)?;
+                let if_true = children[1].push(assembler, nodes, n_leaves)?;
                 nodes[index] = assembler.branch(split.split_index, if_false, if_true)?;
             }
-            _ => return Err(Error::invalid_model("a node has neither a value nor a whole split")),
         }
         Ok(index)
     }
@@ -150,11 +190,11 @@ impl JsonNode {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct FeaturesInfo {
-    float_features: Vec<JsonFeature>,
-    categorical_features: Vec<JsonFeature>,
-    text_features: Vec<JsonFeature>,
-    embedding_features: Vec<JsonFeature>,
-    ctrs: Vec<JsonCounter>,
+    float_features: List<JsonFeature>,
+    categorical_features: List<JsonFeature>,
+    text_features: List<JsonFeature>,
+    embedding_features: List<JsonFeature>,
+    ctrs: List<JsonCounter>,
 }
 
 #[derive(Deserialize)]
@@ -162,12 +202,12 @@ struct JsonFeature {
     flat_feature_index: u32,
     #[serde(default, alias = "feature_name")]
     feature_id: String,
-    borders: Option<Vec<f32>>,
+    borders: Option<List<f32>>,
     #[serde(default)]
     has_nans: bool,
     #[serde(default)]
     nan_value_treatment: NanTreatment,
-    values: Option<Vec<i32>>,
+    values: Option<List<i32>>,
 }
 
 #[derive(Default, PartialEq, Deserialize)]
@@ -182,21 +222,50 @@ enum NanTreatment {
 #[derive(Deserialize)]
 struct JsonCounter {
     identifier: String,
-    elements: Vec<Element>,
+    elements: List<JsonElement>,
     ctr_type: Kind,
     target_border_idx: usize,
     prior_numerator: f32,
     prior_denomerator: f32,
     shift: f32,
     scale: f32,
-    borders: Vec<f32>,
+    borders: List<f32>,
+}
+
+/// Each kind has some of the fields. A derived tagged enum would copy the unknown ones too.
+#[derive(Deserialize)]
+struct JsonElement {
+    combination_element: String,
+    cat_feature_index: Option<u32>,
+    float_feature_index: Option<u32>,
+    border: Option<f32>,
+    value: Option<i32>,
+}
+
+impl JsonElement {
+    fn unpack(&self) -> Result<Element> {
+        let (category, float) = (self.cat_feature_index, self.float_feature_index);
+        let element = || {
+            Some(match self.combination_element.as_str() {
+                "cat_feature_value" => Element::Category { cat_feature_index: category? },
+                "cat_feature_exact_value" => {
+                    Element::Is { cat_feature_index: category?, value: self.value? }
+                }
+                "float_feature" => {
+                    Element::Above { float_feature_index: float?, border: self.border? }
+                }
+                _ => return None,
+            })
+        };
+        element().ok_or_else(|| is_not("a known and whole element", &self.combination_element))
+    }
 }
 
 #[derive(Deserialize)]
 struct JsonTable {
     counter_denominator: i32,
     hash_stride: usize,
-    hash_map: Vec<Cell>,
+    hash_map: List<Cell>,
 }
 
 impl FeaturesInfo {
@@ -223,26 +292,28 @@ impl FeaturesInfo {
         if let Some((f, kind)) = refused.iter().find_map(|(all, kind)| Some((all.first()?, kind))) {
             return Err(unsupported_feature(kind, &f.feature_id, f.flat_feature_index));
         }
-        let numeric = self.float_features.into_iter().map(|feature| Numeric {
+        let numeric = self.float_features.0.into_iter().map(|feature| Numeric {
             column: feature.flat_feature_index,
             missing_is_above: feature.has_nans
                 && feature.nan_value_treatment == NanTreatment::AsTrue,
             name: feature.feature_id,
-            borders: feature.borders.unwrap_or_default(),
+            borders: feature.borders.unwrap_or_default().0,
         });
-        let categorical = self.categorical_features.into_iter().map(|feature| Categorical {
+        let categorical = self.categorical_features.0.into_iter().map(|feature| Categorical {
             column: feature.flat_feature_index,
             name: feature.feature_id,
-            one_hot: feature.values.unwrap_or_default(),
+            one_hot: feature.values.unwrap_or_default().0,
         });
         let (numeric, categorical) = (numeric.collect(), categorical.collect());
         let mut features = Features { numeric, categorical, ..Features::default() };
 
         let mut numbers = HashMap::default();
-        for counter in self.ctrs {
+        for counter in self.ctrs.0 {
             if let Some(table) = tables.remove(&counter.identifier) {
                 numbers.insert(counter.identifier.clone(), features.tables.len());
-                features.tables.push(table.unpack(counter.elements, counter.ctr_type)?);
+                let combination =
+                    budget::collect(counter.elements.iter().map(JsonElement::unpack))?;
+                features.tables.push(table.unpack(combination, counter.ctr_type)?);
             }
             let table = *numbers.get(&counter.identifier).ok_or_else(|| {
                 Error::invalid_model(format!("counter {} has no table", quoted(counter.identifier)))
@@ -254,7 +325,7 @@ impl FeaturesInfo {
                 prior_denominator: counter.prior_denomerator,
                 shift: counter.shift,
                 scale: counter.scale,
-                borders: counter.borders,
+                borders: counter.borders.0,
             });
         }
         Ok(features)
@@ -267,7 +338,8 @@ impl JsonTable {
         if self.hash_stride == 0 || !self.hash_map.len().is_multiple_of(self.hash_stride) {
             return Err(corrupt());
         }
-        let (mut buckets, mut rows) = (Vec::new(), Vec::with_capacity(self.hash_map.len()));
+        let mut buckets = budget::with_capacity(self.hash_map.len() / self.hash_stride)?;
+        let mut rows = budget::with_capacity(self.hash_map.len() - buckets.capacity())?;
         for (entry, row) in self.hash_map.chunks(self.hash_stride).zip(0u32..) {
             for (position, cell) in entry.iter().enumerate() {
                 match (position, *cell) {
@@ -294,14 +366,15 @@ impl JsonTable {
 }
 
 /// An entry of a `hash_map`, where each hash, as text, precedes its numbers.
-#[derive(Clone, Copy, Deserialize)]
-#[serde(untagged)]
+#[derive(Clone, Copy)]
 enum Cell {
     Number(f64),
-    #[serde(deserialize_with = "decimal")]
     Hash(u64),
 }
 
-fn decimal<'de, D: serde::Deserializer<'de>>(text: D) -> Result<u64, D::Error> {
-    <&str>::deserialize(text)?.parse().map_err(serde::de::Error::custom)
+impl<'de> Deserialize<'de> for Cell {
+    fn deserialize<D: Deserializer<'de>>(reader: D) -> Result<Self, D::Error> {
+        let hash = |text: &str| text.parse().map(Self::Hash).map_err(de::Error::custom);
+        number(Self::Number).string(hash).deserialize(reader)
+    }
 }

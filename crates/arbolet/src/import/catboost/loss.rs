@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use crate::ensemble::{Ensemble, LinkOp, LinkStep};
 use crate::import::{check_length, check_outputs, is_not, quoted};
-use crate::{Error, Label, Result};
+use crate::{Error, Label, Result, budget};
 
 /// The entries of a model's `model_info` that bear on prediction.
 #[derive(Default, Deserialize)]
@@ -37,8 +37,10 @@ struct Loss {
 #[serde(default)]
 pub struct Classes {
     class_label_type: String,
+    #[serde(deserialize_with = "budget::list")]
     class_names: Vec<Label>,
     /// For each stored output, its place among the named classes; or else its label.
+    #[serde(deserialize_with = "budget::list")]
     class_to_label: Vec<f64>,
     classes_count: usize,
 }
@@ -111,6 +113,7 @@ impl Info {
         use LinkOp::*;
         let loss = self.loss()?;
         let classes = self.class_params.as_ref().unwrap_or(&self.params.data_processing_options);
+        budget::spend::<Label>(classes.class_names.len().max(classes.class_to_label.len()))?;
         let mut labels = classes.labels();
         let is_custom = loss.is_empty() || loss.starts_with("PythonUserDefined");
         let family = match outputs.n_margins {

@@ -14,27 +14,20 @@ use features::{Features, Question};
 pub(super) use json::{import as import_json, is_json};
 use loss::{Info, Outputs};
 
-use super::budget::Budget;
 use super::{check_length, quoted};
-use crate::ensemble::{Ensemble, InterceptOrder, Leaf, LeafValue, Node, Shape, Tree};
+use crate::budget;
+use crate::ensemble::{Ensemble, InterceptOrder, Leaf, LeafValue, Node, Shape, Split, Tree};
 use crate::{Absent, Error, Precision, Result};
 
 /// Turns trees, whose splits are numbered across the model, into an ensemble.
-struct Assembler<'a> {
+struct Assembler {
     ensemble: Ensemble,
     questions: Vec<Question>,
     outputs: Outputs,
-    budget: &'a Budget,
 }
 
-impl<'a> Assembler<'a> {
-    fn new(
-        features: &Features<'_>,
-        info: &Info,
-        scale: f64,
-        bias: &[f64],
-        budget: &'a Budget,
-    ) -> Result<Self> {
+impl Assembler {
+    fn new(features: &Features<'_>, info: &Info, scale: f64, bias: &[f64]) -> Result<Self> {
         let outputs = Outputs::new(info, bias.len())?;
         let mut ensemble = Ensemble {
             threshold_precision: Precision::F32,
@@ -44,15 +37,15 @@ impl<'a> Assembler<'a> {
             ..Ensemble::new(0, outputs.spread(bias, f64::NEG_INFINITY), Precision::F64)
         };
         info.describe(&outputs, &mut ensemble)?;
-        let questions = features.describe(&mut ensemble, budget)?;
-        Ok(Self { ensemble, questions, outputs, budget })
+        let questions = features.describe(&mut ensemble)?;
+        Ok(Self { ensemble, questions, outputs })
     }
 
     fn push(&mut self, shape: Result<Shape>) -> Result<()> {
         let number = self.ensemble.iterations.len();
         let shape = shape.map_err(|error| error.at(format_args!("tree {number}")))?;
-        self.ensemble.iterations.push(vec![Tree { margin: 0, shape }]);
-        Ok(())
+        budget::spend::<Tree>(1)?;
+        budget::push(&mut self.ensemble.iterations, vec![Tree { margin: 0, shape }])
     }
 
     /// A true answer to split `i` sets bit `i` of a leaf's number.
@@ -61,12 +54,13 @@ impl<'a> Assembler<'a> {
         numbers: impl Iterator<Item = u32>,
         values: &[V],
     ) -> Result<Shape> {
-        let questions = numbers.map(|number| self.question(number)).collect::<Result<Vec<_>>>()?;
+        let questions = budget::collect(numbers.map(|number| self.question(number)))?;
         let width = self.outputs.n_stored();
         check_length("leaf_values", values.len(), n_symmetric_values(questions.len(), width))?;
         // In an ensemble it is a failed split that sets a bit.
         let flipped = questions.iter().rfold(0, |bits, q| bits << 1 | usize::from(q.true_passes));
-        let mut leaves = Vec::with_capacity(1 << questions.len());
+        budget::spend::<Split>(questions.len())?;
+        let mut leaves = budget::with_capacity(1 << questions.len())?;
         for number in (0..1 << questions.len()).map(|position| position ^ flipped) {
             leaves.push(self.leaf(number, &values[number * width..][..width])?);
         }
@@ -85,7 +79,7 @@ impl<'a> Assembler<'a> {
         let value = match self.ensemble.intercepts.len() {
             1 => LeafValue::Scalar(values[0].into()),
             n_margins => {
-                self.budget.spend(n_margins)?;
+                budget::spend::<f64>(n_margins)?;
                 // A class that training never saw has no chance, whichever trees are used.
                 let never = f64::NEG_INFINITY * self.ensemble.scale.signum();
                 LeafValue::Vector(self.outputs.spread(values, never).into())

@@ -7,6 +7,7 @@
 //! takes exactly its codes; were that wrong, the text in the true column would be refused. Any
 //! other list is left unplaced, since its numbers would be misread unnoticed.
 
+use crate::budget::{self, List};
 use crate::import::json;
 use crate::{Categories, CategoryNames, Label, Metadata, Result, UnplacedCategories, Unseen};
 
@@ -39,12 +40,12 @@ impl Feature {
 }
 
 /// What placement needs to know about a list.
-struct List {
+struct Summary {
     length: usize,
     is_text: bool,
 }
 
-impl List {
+impl Summary {
     fn new(labels: &[Label]) -> Self {
         let is_text =
             |label: &Label| matches!(label, Label::Text(text) if Label::parse(text).is_none());
@@ -66,17 +67,18 @@ pub fn place<'a>(
     infos: impl Iterator<Item = &'a [u8]>,
     metadata: &mut Metadata,
 ) -> Result<()> {
-    let Some(lists) = json::read::<Option<Vec<Vec<Label>>>>(lists)? else { return Ok(()) };
-    let features: Vec<_> = infos.map(Feature::new).collect();
-    let summaries: Vec<_> = lists.iter().map(|labels| List::new(labels)).collect();
+    let Some(lists) = json::read::<Option<List<List<Label>>>>(lists)? else { return Ok(()) };
+    let features = budget::collect(infos.map(Feature::new).map(Ok))?;
+    let summaries: Vec<_> = lists.iter().map(|labels| Summary::new(labels)).collect();
     let Some(candidates) = candidates(&summaries, &features) else {
         let reason = "the file's lists of names cannot be matched to its features";
         let categorical = (0..features.len()).filter(|&feature| features[feature].is_categorical);
+        budget::spend::<[(usize, Categories); 3]>(categorical.clone().count())?;
         metadata.categories.extend(categorical.map(|f| (f, Categories::Unreadable(reason.into()))));
         return Ok(());
     };
-    for (list, features) in lists.into_iter().zip(candidates) {
-        let names = CategoryNames::from_iter(list);
+    for (list, features) in lists.0.into_iter().zip(candidates) {
+        let names = CategoryNames::from_iter(list.0);
         if let [feature] = features[..] {
             metadata
                 .categories
@@ -89,7 +91,7 @@ pub fn place<'a>(
 }
 
 /// For each list, the features that it has in some best placement.
-fn candidates(lists: &[List], features: &[Feature]) -> Option<Vec<Vec<usize>>> {
+fn candidates(lists: &[Summary], features: &[Feature]) -> Option<Vec<Vec<usize>>> {
     // List `i` lies on feature `i + shift`, and shifts never fall from one list to the next.
     let n_shifts = features.len().checked_sub(lists.len())? + 1;
     let n_pairs = lists.len().checked_mul(n_shifts).filter(|&n_pairs| n_pairs <= MAX_PAIRS)?;
@@ -108,8 +110,9 @@ fn candidates(lists: &[List], features: &[Feature]) -> Option<Vec<Vec<usize>>> {
 }
 
 /// For each list and shift, the best score of the lists before it, at that shift or less.
-fn best_before(scores: impl Iterator<Item = f64>, n_shifts: usize) -> Vec<f64> {
+fn best_before(scores: impl ExactSizeIterator<Item = f64>, n_shifts: usize) -> Vec<f64> {
     let mut best = vec![0.0; n_shifts];
+    best.reserve_exact(scores.len());
     for (pair, score) in scores.enumerate() {
         let at_less = if pair % n_shifts == 0 { f64::NEG_INFINITY } else { best[best.len() - 1] };
         best.push(at_less.max(best[pair] + score));
@@ -123,7 +126,8 @@ mod tests {
 
     fn placed(lengths: &[usize], infos: &str) -> Option<Vec<Vec<usize>>> {
         let features: Vec<_> = infos.split(' ').map(|info| Feature::new(info.as_bytes())).collect();
-        let lists: Vec<_> = lengths.iter().map(|&length| List { length, is_text: false }).collect();
+        let lists: Vec<_> =
+            lengths.iter().map(|&length| Summary { length, is_text: false }).collect();
         candidates(&lists, &features)
     }
 

@@ -8,7 +8,7 @@ mod tree;
 use self::text::{Block, Line, Lines};
 use super::{check_length, check_outputs, in_iterations, quoted};
 use crate::ensemble::{Averaging, Ensemble, InterceptOrder, Leaf, LeafValue, Node, Shape, Tree};
-use crate::{Absent, Error, Precision, Result};
+use crate::{Absent, Error, Precision, Result, budget};
 
 /// LightGBM reads a value of this magnitude or less as zero.
 const ZERO_BAND: f64 = 1e-35f32 as f64;
@@ -29,7 +29,10 @@ pub(super) fn import(bytes: &[u8]) -> Result<Ensemble> {
     while lines.skip_tree_title() {
         let (number, block) = (trees.len(), lines.block()?);
         let nodes = tree::nodes(&block).map_err(|error| error.at(format_args!("tree {number}")))?;
-        trees.push(Tree { margin: number % n_outputs, shape: Shape::Branching(nodes) });
+        budget::push(
+            &mut trees,
+            Tree { margin: number % n_outputs, shape: Shape::Branching(nodes) },
+        )?;
     }
     // The sizes themselves are wrong once line ends have been converted.
     if let Some(sizes) = header.optional("tree_sizes") {
@@ -107,8 +110,13 @@ fn has_negative_leaf(tree: &Tree) -> bool {
 /// The names, unless they are those that LightGBM makes up.
 fn feature_names(header: &Block<'_>, n_features: usize) -> Result<Vec<String>> {
     let names = header.field("feature_names")?.words();
-    let names: Vec<_> = names.map(|name| String::from_utf8_lossy(name).into_owned()).collect();
-    check_length("feature_names", names.len(), n_features)?;
-    let made_up = names.iter().enumerate().all(|(i, name)| *name == format!("Column_{i}"));
-    Ok(if made_up { Vec::new() } else { names })
+    check_length("feature_names", names.clone().count(), n_features)?;
+    if names.clone().enumerate().all(|(i, name)| name == format!("Column_{i}").as_bytes()) {
+        return Ok(Vec::new());
+    }
+    // The heap gives a short text more room than the `String` itself takes.
+    budget::spend::<[String; 2]>(n_features)?;
+    let mut owned = Vec::with_capacity(n_features);
+    owned.extend(names.map(|name| String::from_utf8_lossy(name).into_owned()));
+    Ok(owned)
 }

@@ -3,7 +3,7 @@
 use lexical_core::FromLexical;
 
 use crate::import::{check_length, is_not};
-use crate::{Error, Result};
+use crate::{Error, Result, budget};
 
 /// Far more than any block has. It keeps the search for a key short.
 const MAX_FIELDS: usize = 1000;
@@ -137,12 +137,12 @@ impl<'a> Field<'a> {
 
     fn list<T: FromLexical>(self, length: usize) -> Result<Vec<T>> {
         let at_line = |error: Error| error.at(format_args!("line {}", self.line));
-        let mut numbers = Vec::with_capacity(length.min(self.value.len()));
+        let mut numbers = budget::with_capacity(length.min(self.value.len().div_ceil(2)))?;
         let mut rest = self.value;
         while let text @ [_, ..] = rest.trim_ascii_start() {
             match lexical_core::parse_partial(text).map(|(number, used)| (number, &text[used..])) {
                 Ok((number, after @ ([] | [b' ', ..]))) => {
-                    numbers.push(number);
+                    budget::push(&mut numbers, number)?;
                     rest = after;
                 }
                 _ => {

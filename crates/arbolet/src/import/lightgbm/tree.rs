@@ -2,8 +2,8 @@
 
 use super::ZERO_BAND;
 use super::text::Block;
-use crate::ensemble::{Leaf, LeafValue, Linear, Node, Split, Test};
-use crate::{Error, Result};
+use crate::ensemble::{Codes, Leaf, LeafValue, Linear, Node, Split, Test};
+use crate::{Error, Result, budget};
 
 // The bits of `decision_type`.
 const CATEGORICAL: u8 = 1;
@@ -25,7 +25,7 @@ pub fn nodes(block: &Block<'_>) -> Result<Vec<Node>> {
     let values: Vec<f64> = block.list("leaf_value", n_leaves)?;
     let mut sets = category_sets(block)?;
 
-    let mut nodes = Vec::with_capacity(n_splits + n_leaves);
+    let mut nodes = budget::with_capacity(n_splits + n_leaves)?;
     for index in 0..n_splits {
         let fault = |cause| Error::invalid_model(format!("split {index} has {cause}"));
         let (test, missing_passes) = match (decisions[index], thresholds[index]) {
@@ -73,7 +73,7 @@ fn numeric_test(decision: u8, threshold: f64) -> Option<(Test, bool)> {
 }
 
 /// Each set's codes, for one split to take.
-fn category_sets(block: &Block<'_>) -> Result<Vec<Option<Box<[u32]>>>> {
+fn category_sets(block: &Block<'_>) -> Result<Vec<Option<Codes>>> {
     let n_sets = block.field("num_cat")?.one::<u32>()? as usize;
     if n_sets == 0 {
         return Ok(Vec::new());
@@ -83,19 +83,9 @@ fn category_sets(block: &Block<'_>) -> Result<Vec<Option<Box<[u32]>>>> {
         return Err(Error::invalid_model("`cat_boundaries` is out of order"));
     }
     let words: Vec<u32> = block.list("cat_threshold", bounds[n_sets])?;
-    Ok(bounds.array_windows().map(|&[start, end]| Some(codes(&words[start..end]))).collect())
-}
-
-/// The positions of the set bits.
-fn codes(words: &[u32]) -> Box<[u32]> {
-    let mut codes = Vec::with_capacity(words.iter().map(|word| word.count_ones() as usize).sum());
-    for (first, &(mut word)) in (0..=i32::MAX as u32).step_by(32).zip(words) {
-        while word != 0 {
-            codes.push(first + word.trailing_zeros());
-            word &= word - 1;
-        }
-    }
-    codes.into()
+    budget::spend::<[u32; 2]>(words.len())?;
+    let set = |&[start, end]: &[usize; 2]| Ok(Some(Codes::from_bits(&words[start..end])));
+    budget::collect(bounds.array_windows().map(set))
 }
 
 fn linear_leaves(block: &Block<'_>, fallbacks: &[f64]) -> Result<Vec<LeafValue>> {
@@ -104,6 +94,8 @@ fn linear_leaves(block: &Block<'_>, fallbacks: &[f64]) -> Result<Vec<LeafValue>>
     let n_terms = counts.iter().copied().fold(0, usize::saturating_add);
     let features: Vec<u32> = block.list("leaf_features", n_terms)?;
     let mut terms = features.into_iter().zip(block.list("leaf_coeff", n_terms)?);
+    budget::spend::<(LeafValue, Linear)>(fallbacks.len())?;
+    budget::spend::<(u32, f64)>(n_terms)?;
     let leaf = |((constant, count), &fallback)| {
         let terms = terms.by_ref().take(count).collect();
         LeafValue::Linear(Box::new(Linear { constant, terms, fallback }))

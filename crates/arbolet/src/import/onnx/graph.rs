@@ -7,8 +7,8 @@ use foldhash::HashMap;
 use super::operator::{Aggregate, Operator};
 use super::proto::{self, DOUBLE, FLOAT, INT32, INT64, Node};
 use super::value::{Flow, Value, refused, step};
+use crate::budget;
 use crate::ensemble::LinkStep;
-use crate::import::budget::Budget;
 use crate::import::quoted;
 use crate::{Error, Precision, Result};
 
@@ -16,36 +16,33 @@ pub struct Graph<'a> {
     pub operators: Vec<Operator<'a>>,
     pub n_features: Option<usize>,
     values: HashMap<&'a str, Value<'a>>,
-    outputs: &'a [proto::Port],
-    budget: &'a Budget,
+    outputs: &'a [proto::Port<'a>],
 }
 
 impl<'a> Graph<'a> {
-    pub fn trace(graph: &'a proto::Graph, budget: &'a Budget) -> Result<Self> {
-        let constants = graph.initializers.iter().map(|t| (t.name.as_str(), Value::Constant(t)));
+    pub fn trace(graph: &'a proto::Model<'a>) -> Result<Self> {
+        let constants = graph.initializers.iter().map(|t| (t.name, Value::Constant(*t)));
         let mut values: HashMap<_, _> = constants.collect();
-        let inputs: Vec<_> =
-            graph.inputs.iter().filter(|i| !values.contains_key(&*i.name)).collect();
+        let inputs: Vec<_> = graph.inputs.iter().filter(|i| !values.contains_key(i.name)).collect();
         for input in &inputs {
-            let precision = match input.data_type() {
-                Some(DOUBLE) => Precision::F64,
-                Some(FLOAT | INT32 | INT64) => Precision::F32,
+            let precision = match input.data_type {
+                DOUBLE => Precision::F64,
+                FLOAT | INT32 | INT64 => Precision::F32,
                 _ => {
-                    let name = quoted(&input.name);
+                    let name = quoted(input.name);
                     let cause = format!("input {name} is not float, double, int32 or int64");
                     return Err(Error::unsupported(cause));
                 }
             };
-            values.insert(&input.name, Value::Input(precision));
+            values.insert(input.name, Value::Input(precision));
         }
 
-        let n_features = inputs.first().and_then(|input| input.width());
-        let mut this =
-            Self { operators: Vec::new(), n_features, values, outputs: &graph.outputs, budget };
+        let n_features = inputs.first().and_then(|input| input.width);
+        let mut this = Self { operators: Vec::new(), n_features, values, outputs: &graph.outputs };
         for (number, node) in graph.nodes.iter().enumerate() {
-            let place = || format!("node {number} ({})", quoted(&node.op_type));
+            let place = || format!("node {number} ({})", quoted(node.op_type));
             let results = this.run(node).map_err(|error| error.at(place()))?;
-            this.values.extend(node.outputs.iter().map(String::as_str).zip(results));
+            this.values.extend(node.outputs.iter().copied().zip(results));
         }
         if inputs.len() != 1 {
             let cause = format!("the graph has {} inputs; Arbolet needs one matrix", inputs.len());
@@ -58,7 +55,7 @@ impl<'a> Graph<'a> {
     pub fn outputs(&self) -> Result<(&Flow, Option<&Flow>)> {
         let (mut scores, mut classes) = (Vec::new(), Vec::new());
         for output in self.outputs {
-            match self.value(&output.name)? {
+            match self.value(output.name)? {
                 Value::Scores(flow) => scores.push(flow),
                 Value::Classes(flow) => classes.push(flow),
                 Value::Input(_) | Value::Constant(_) => {}
@@ -81,17 +78,17 @@ impl<'a> Graph<'a> {
         self.values.get(name).ok_or_else(missing)
     }
 
-    fn run(&mut self, node: &'a Node) -> Result<Vec<Value<'a>>> {
-        if !["", "ai.onnx", "ai.onnx.ml"].contains(&node.domain.as_str()) {
+    fn run(&mut self, node: &Node<'a>) -> Result<Vec<Value<'a>>> {
+        if !["", "ai.onnx", "ai.onnx.ml"].contains(&node.domain) {
             return Err(refused());
         }
         let inputs = node.inputs.iter().map(|name| {
             let value = self.value(name)?;
-            self.budget.spend(value.size())?;
+            budget::spend::<u8>(value.size())?;
             Ok(value.clone())
         });
-        let inputs = inputs.collect::<Result<Vec<_>>>()?;
-        match (node.op_type.as_str(), &inputs[..]) {
+        let inputs = budget::collect(inputs)?;
+        match (node.op_type, &inputs[..]) {
             (
                 "TreeEnsemble" | "TreeEnsembleRegressor" | "TreeEnsembleClassifier",
                 &[Value::Input(precision)],
@@ -103,15 +100,16 @@ impl<'a> Graph<'a> {
         }
     }
 
-    fn trees(&mut self, node: &'a Node, precision: Precision) -> Result<Vec<Value<'a>>> {
-        let operator = Operator::read(node, precision, self.budget)?;
+    fn trees(&mut self, node: &Node<'a>, precision: Precision) -> Result<Vec<Value<'a>>> {
+        let operator = Operator::read(node, precision)?;
         let flow = |link: &[LinkStep], width, labels| {
             let sources = vec![self.operators.len()];
             Flow { sources, link: link.to_vec(), labels, width, is_reshaped: false }
         };
         let mut results = vec![Value::Scores(flow(&operator.link, operator.width, None))];
         if !operator.class_link.is_empty() {
-            results.insert(0, Value::Classes(flow(&operator.class_link, 1, Some(node.labels()))));
+            let labels = Some(operator.labels.clone());
+            results.insert(0, Value::Classes(flow(&operator.class_link, 1, labels)));
         }
         self.operators.push(operator);
         Ok(results)

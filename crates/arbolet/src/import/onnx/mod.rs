@@ -1,20 +1,19 @@
 //! ONNX-ML models. ONNX Runtime is the reference where the specification is unclear.
 
 mod graph;
+mod message;
 mod operator;
 mod proto;
 mod trees;
 mod value;
 
-use prost::Message;
-
 use self::graph::Graph;
 use self::operator::{Aggregate, Operator};
 use self::value::Flow;
-use super::budget::Budget;
 use super::builder::Builder;
+use crate::budget;
 use crate::ensemble::{Averaging, Ensemble, InterceptOrder};
-use crate::{Error, Precision, Result};
+use crate::{Precision, Result};
 
 /// A protocol buffer has no magic number, but a model starts with its small `ir_version`.
 pub(super) fn is_model(bytes: &[u8]) -> bool {
@@ -22,35 +21,29 @@ pub(super) fn is_model(bytes: &[u8]) -> bool {
 }
 
 pub(super) fn import(bytes: &[u8]) -> Result<Ensemble> {
-    let corrupt = |cause: &dyn std::fmt::Display| {
-        Error::invalid_model(format!("the ONNX file is cut off or corrupt: {cause}"))
-    };
-    let shared = prost::bytes::Bytes::copy_from_slice(bytes);
-    let model = proto::Model::decode(shared).map_err(|error| corrupt(&error))?;
-    let budget = Budget::for_file(bytes);
-    let graph = Graph::trace(model.graph.as_ref().ok_or_else(|| corrupt(&"no graph"))?, &budget)?;
+    let model = proto::Model::read(bytes)?;
+    let graph = Graph::trace(&model)?;
 
     let (scores, classes) = graph.outputs()?;
     let operators: Vec<_> = scores.sources.iter().map(|&index| &graph.operators[index]).collect();
-    let mut ensemble = add_up(&operators, graph.n_features, &budget)?;
+    let mut ensemble = add_up(&operators, graph.n_features)?;
     ensemble.link = scores.link.clone();
     if let Some(Flow { link, labels, .. }) = classes {
         ensemble.class_link = link.clone();
-        ensemble.metadata.class_labels = labels.clone().unwrap_or_default();
+        ensemble.metadata.class_labels = labels.as_deref().unwrap_or_default().into();
     }
     ensemble.metadata.trainer = "ONNX".into();
-    let producer = format!("{} {}", model.producer_name, model.producer_version);
-    ensemble.metadata.trainer_version = producer.trim().into();
+    ensemble.metadata.trainer_version = model.producer.clone();
     ensemble.metadata.objective = operators[0].name.into();
     Ok(ensemble)
 }
 
 /// One ensemble for the sum of several operators, which the graph has found to be alike.
-fn add_up(operators: &[&Operator<'_>], width: Option<usize>, budget: &Budget) -> Result<Ensemble> {
+fn add_up(operators: &[&Operator<'_>], width: Option<usize>) -> Result<Ensemble> {
     let first = operators[0];
     let mut intercepts = vec![0.0; first.intercepts.len()];
     for operator in operators {
-        budget.spend(intercepts.len())?;
+        budget::spend::<u8>(intercepts.len())?;
         intercepts.iter_mut().zip(&operator.intercepts).for_each(|(sum, value)| *sum += value);
     }
     let n_used = || operators.iter().map(|operator| operator.trees.n_features()).max().unwrap_or(0);
@@ -63,7 +56,7 @@ fn add_up(operators: &[&Operator<'_>], width: Option<usize>, budget: &Budget) ->
     });
     let vectors = operators.iter().any(|operator| operator.trees.has_vector_leaves());
     for operator in operators {
-        operator.trees.build(vectors.then_some(first.intercepts.len()), &mut builder, budget)?;
+        operator.trees.build(vectors.then_some(first.intercepts.len()), &mut builder)?;
     }
 
     let mut ensemble = builder.finish()?;

@@ -1,11 +1,13 @@
 //! The three tree operators: how each turns its sums into scores and classes.
 
+use std::rc::Rc;
+
 use super::proto;
 use super::trees::Trees;
+use crate::budget;
 use crate::ensemble::{LinkOp, LinkStep};
-use crate::import::budget::Budget;
 use crate::import::{check_length, check_outputs, is_not};
-use crate::{Error, Precision, Result};
+use crate::{Error, Label, Precision, Result};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Aggregate {
@@ -25,20 +27,22 @@ pub struct Operator<'a> {
     pub width: usize,
     pub link: Vec<LinkStep>,
     pub class_link: Vec<LinkStep>,
+    pub labels: Rc<[Label]>,
 }
 
 impl<'a> Operator<'a> {
-    pub fn read(node: &'a proto::Node, precision: Precision, budget: &Budget) -> Result<Self> {
+    pub fn read(node: &proto::Node<'a>, precision: Precision) -> Result<Self> {
         let is_classifier = node.op_type == "TreeEnsembleClassifier";
-        let trees = match node.op_type.as_str() {
+        let trees = match node.op_type {
             "TreeEnsemble" => Trees::indexed(node)?,
             _ => Trees::keyed(node, if is_classifier { "class" } else { "target" })?,
         };
+        let labels = if is_classifier { node.labels()? } else { Vec::new() };
         let width = check_outputs(match is_classifier {
-            true => node.labels().len(),
+            true => labels.len(),
             false => node.integer("n_targets").unwrap_or(0).try_into().unwrap_or(0),
         })?;
-        budget.spend(width)?;
+        budget::spend::<f64>(width)?;
         if let Some(weight) = trees.weights.iter().find(|weight| weight.target >= width) {
             let cause = format!("a leaf adds to output {}, but there are {width}", weight.target);
             return Err(Error::invalid_model(cause));
@@ -47,7 +51,7 @@ impl<'a> Operator<'a> {
         let base = node.numbers("base_values")?;
         let transform = transform(node)?;
         let mut operator = Self {
-            name: &node.op_type,
+            name: node.op_type,
             trees,
             precision,
             aggregate: aggregate(node)?,
@@ -55,13 +59,14 @@ impl<'a> Operator<'a> {
             width,
             link: transform.into_iter().map(LinkStep::from).collect(),
             class_link: Vec::new(),
+            labels: labels.into(),
         };
         if is_classifier && width == 2 {
             operator.two_classes(&base, transform)?;
             return Ok(operator);
         }
         if is_classifier {
-            operator.many_classes(!base.is_empty(), budget)?;
+            operator.many_classes(!base.is_empty())?;
         } else if width == 1 && transform != Some(LinkOp::Probit) {
             // ONNX Runtime applies no other transform to a single score.
             operator.link.clear();
@@ -73,14 +78,14 @@ impl<'a> Operator<'a> {
         Ok(operator)
     }
 
-    fn many_classes(&mut self, has_base: bool, budget: &Budget) -> Result<()> {
+    fn many_classes(&mut self, has_base: bool) -> Result<()> {
         if self.width == 1 {
             return Err(Error::unsupported("it has a single class"));
         }
         // ONNX Runtime does not choose a class that no leaf has scored, though its score is 0.
         if !has_base && self.has_negative_weights() {
             for class in 0..self.width {
-                budget.spend(self.trees.len())?;
+                budget::spend::<u8>(self.trees.len())?;
                 if !self.trees.always_scores(class) {
                     return Err(unscored(class));
                 }
@@ -139,7 +144,7 @@ fn unscored(class: usize) -> Error {
 }
 
 /// A setting that `TreeEnsemble` gives by its number in `names`, and the others by name.
-fn setting(node: &proto::Node, key: &str, names: &[&str], default: &str) -> String {
+fn setting(node: &proto::Node<'_>, key: &str, names: &[&str], default: &str) -> String {
     let (name, number) = (node.text(key).unwrap_or(default.into()), node.integer(key));
     match number {
         Some(number) if node.op_type == "TreeEnsemble" => {
@@ -149,7 +154,7 @@ fn setting(node: &proto::Node, key: &str, names: &[&str], default: &str) -> Stri
     }
 }
 
-fn aggregate(node: &proto::Node) -> Result<Aggregate> {
+fn aggregate(node: &proto::Node<'_>) -> Result<Aggregate> {
     match setting(node, "aggregate_function", &["AVERAGE", "SUM", "MIN", "MAX"], "SUM").as_str() {
         "SUM" => Ok(Aggregate::Sum),
         "AVERAGE" => Ok(Aggregate::Average),
@@ -160,7 +165,7 @@ fn aggregate(node: &proto::Node) -> Result<Aggregate> {
     }
 }
 
-fn transform(node: &proto::Node) -> Result<Option<LinkOp>> {
+fn transform(node: &proto::Node<'_>) -> Result<Option<LinkOp>> {
     // ONNX Runtime's order. The specification has the second and the third the other way round.
     let names = ["NONE", "LOGISTIC", "SOFTMAX", "SOFTMAX_ZERO", "PROBIT"];
     Ok(Some(match setting(node, "post_transform", &names, "NONE").as_str() {

@@ -1,230 +1,223 @@
-//! The parts of ONNX's protocol buffers that tree models use.
+//! The parts of ONNX's messages that tree models use, by their field numbers in `onnx.proto`.
+//!
+//! Lists of values stay in the file until they are asked for.
 
 use std::borrow::Cow;
 
-use prost::Message;
-use prost::bytes::Bytes;
+use protozero::field::FieldValue;
 
-use crate::import::quoted;
-use crate::{Error, Label, Result};
+use super::message::Message;
+use crate::import::{is_not, quoted};
+use crate::{Error, Label, Result, budget};
 
-pub const FLOAT: i32 = 1;
-pub const UINT8: i32 = 2;
-pub const INT32: i32 = 6;
-pub const INT64: i32 = 7;
-pub const STRING: i32 = 8;
-pub const DOUBLE: i32 = 11;
+pub const FLOAT: i64 = 1;
+pub const UINT8: i64 = 2;
+pub const INT32: i64 = 6;
+pub const INT64: i64 = 7;
+pub const STRING: i64 = 8;
+pub const DOUBLE: i64 = 11;
 
-#[derive(Message)]
-pub struct Model {
-    #[prost(string, tag = "2")]
-    pub producer_name: String,
-    #[prost(string, tag = "3")]
-    pub producer_version: String,
-    #[prost(message, tag = "7")]
-    pub graph: Option<Graph>,
+/// A file's graph, and what wrote it.
+pub struct Model<'a> {
+    pub producer: String,
+    pub nodes: Vec<Node<'a>>,
+    pub initializers: Vec<Tensor<'a>>,
+    pub inputs: Vec<Port<'a>>,
+    pub outputs: Vec<Port<'a>>,
 }
 
-#[derive(Message)]
-pub struct Graph {
-    #[prost(message, repeated, tag = "1")]
-    pub nodes: Vec<Node>,
-    #[prost(message, repeated, tag = "5")]
-    pub initializers: Vec<Tensor>,
-    #[prost(message, repeated, tag = "11")]
-    pub inputs: Vec<Port>,
-    #[prost(message, repeated, tag = "12")]
-    pub outputs: Vec<Port>,
-}
-
-#[derive(Message)]
-pub struct Node {
-    #[prost(string, repeated, tag = "1")]
-    pub inputs: Vec<String>,
-    #[prost(string, repeated, tag = "2")]
-    pub outputs: Vec<String>,
-    #[prost(string, tag = "4")]
-    pub op_type: String,
-    #[prost(message, repeated, tag = "5")]
-    attributes: Vec<Attribute>,
-    #[prost(string, tag = "7")]
-    pub domain: String,
-}
-
-#[derive(Message)]
-struct Attribute {
-    #[prost(string, tag = "1")]
-    name: String,
-    #[prost(int64, tag = "3")]
-    integer: i64,
-    #[prost(bytes = "bytes", tag = "4")]
-    text: Bytes,
-    #[prost(message, boxed, tag = "5")]
-    tensor: Option<Box<Tensor>>,
-    #[prost(float, repeated, tag = "7")]
-    floats: Vec<f32>,
-    #[prost(int64, repeated, tag = "8")]
-    integers: Vec<i64>,
-    #[prost(bytes = "bytes", repeated, tag = "9")]
-    texts: Vec<Bytes>,
-}
-
-#[derive(Message)]
-pub struct Tensor {
-    #[prost(int64, repeated, tag = "1")]
-    pub dimensions: Vec<i64>,
-    #[prost(int32, tag = "2")]
-    data_type: i32,
-    #[prost(float, repeated, tag = "4")]
-    floats: Vec<f32>,
-    #[prost(int32, repeated, tag = "5")]
-    small_integers: Vec<i32>,
-    #[prost(bytes = "bytes", repeated, tag = "6")]
-    texts: Vec<Bytes>,
-    #[prost(int64, repeated, tag = "7")]
-    integers: Vec<i64>,
-    #[prost(string, tag = "8")]
-    pub name: String,
-    #[prost(bytes = "bytes", tag = "9")]
-    raw: Bytes,
-    #[prost(double, repeated, tag = "10")]
-    doubles: Vec<f64>,
-    #[prost(bool, tag = "14")]
-    is_external: bool,
+impl<'a> Model<'a> {
+    pub fn read(bytes: &'a [u8]) -> Result<Self> {
+        let [name, version, graph] = Message::new(bytes, "the model").last([2, 3, 7])?;
+        let no_graph = || Error::invalid_model("the ONNX file is cut off or has no graph");
+        let graph = Message::new(graph.bytes()?.ok_or_else(no_graph)?, "the graph");
+        Ok(Self {
+            producer: format!("{} {}", name.text()?, version.text()?).trim().into(),
+            nodes: graph.parts(1, "nodes", Node::read)?,
+            initializers: graph.parts(5, "constants", Tensor::read)?,
+            inputs: graph.parts(11, "inputs", Port::read)?,
+            outputs: graph.parts(12, "outputs", Port::read)?,
+        })
+    }
 }
 
 /// An input or an output of the graph.
-#[derive(Message)]
-pub struct Port {
-    #[prost(string, tag = "1")]
-    pub name: String,
-    #[prost(message, tag = "2")]
-    kind: Option<Type>,
-}
-
-#[derive(Message)]
-struct Type {
-    #[prost(message, tag = "1")]
-    tensor: Option<TensorType>,
-}
-
-#[derive(Message)]
-struct TensorType {
-    #[prost(int32, tag = "1")]
-    data_type: i32,
-    #[prost(message, tag = "2")]
-    shape: Option<Shape>,
-}
-
-#[derive(Message)]
-struct Shape {
-    #[prost(message, repeated, tag = "1")]
-    dimensions: Vec<Dimension>,
-}
-
-#[derive(Message)]
-struct Dimension {
-    #[prost(uint64, tag = "1")]
-    size: u64,
-}
-
-impl Port {
-    pub fn data_type(&self) -> Option<i32> {
-        Some(self.kind.as_ref()?.tensor.as_ref()?.data_type)
-    }
-
+pub struct Port<'a> {
+    pub name: &'a str,
+    pub data_type: i64,
     /// The size of the last dimension, if it is fixed.
-    pub fn width(&self) -> Option<usize> {
-        let shape = self.kind.as_ref()?.tensor.as_ref()?.shape.as_ref()?;
-        shape.dimensions.last()?.size.try_into().ok().filter(|&size| size > 0)
+    pub width: Option<usize>,
+}
+
+impl<'a> Port<'a> {
+    fn read(bytes: &'a [u8]) -> Result<Self> {
+        let [name, kind] = Message::new(bytes, "an input or output").last([1, 2])?;
+        let [tensor] = kind.message()?.last([1])?;
+        let [data_type, shape] = tensor.message()?.last([1, 2])?;
+        let [dimension] = shape.message()?.last([1])?;
+        let [size] = dimension.message()?.last([1])?;
+        let width = (size.integer()? as u64).try_into().ok().filter(|&width| width > 0);
+        Ok(Self { name: name.text()?, data_type: data_type.integer()?, width })
     }
+}
+
+pub struct Node<'a> {
+    pub inputs: Vec<&'a str>,
+    pub outputs: Vec<&'a str>,
+    pub op_type: &'a str,
+    pub domain: &'a str,
+    attributes: Vec<Attribute<'a>>,
 }
 
 /// An absent list is empty.
-impl Node {
+impl<'a> Node<'a> {
+    fn read(bytes: &'a [u8]) -> Result<Self> {
+        let node = Message::new(bytes, "a node");
+        let name = |name| str::from_utf8(name).map_err(|_| is_not("UTF-8", name));
+        let [op_type, domain] = node.last([4, 7])?;
+        Ok(Self {
+            inputs: node.parts(1, "inputs", name)?,
+            outputs: node.parts(2, "outputs", name)?,
+            op_type: op_type.text()?,
+            domain: domain.text()?,
+            attributes: node.parts(5, "attributes", Attribute::read)?,
+        })
+    }
+
     pub fn integer(&self, name: &str) -> Option<i64> {
         self.attribute(name).map(|attribute| attribute.integer)
     }
 
-    pub fn text(&self, name: &str) -> Option<Cow<'_, str>> {
-        self.attribute(name).map(|attribute| String::from_utf8_lossy(&attribute.text))
+    pub fn text(&self, name: &str) -> Option<Cow<'a, str>> {
+        self.attribute(name).map(|attribute| String::from_utf8_lossy(attribute.text))
     }
 
-    pub fn tensor(&self, name: &str) -> Option<&Tensor> {
-        self.attribute(name)?.tensor.as_deref()
+    pub fn tensor(&self, name: &str) -> Result<Option<Tensor<'a>>> {
+        self.attribute(name).and_then(|attribute| attribute.tensor).map(Tensor::read).transpose()
     }
 
-    pub fn integers(&self, name: &str) -> &[i64] {
-        self.attribute(name).map_or(&[], |attribute| &attribute.integers)
+    pub fn integers<T>(&self, name: &str, convert: impl Fn(i64) -> T) -> Result<Vec<T>> {
+        self.lists(name).list(8, FieldValue::get_repeated_int64, |integer| Ok(convert(integer)))
     }
 
-    pub fn texts(&self, name: &str) -> &[Bytes] {
-        self.attribute(name).map_or(&[], |attribute| &attribute.texts)
+    pub fn texts<T>(&self, name: &str, read: impl Fn(&[u8]) -> Result<T>) -> Result<Vec<T>> {
+        self.lists(name).texts(9, read)
     }
 
     /// A list of floats or a tensor, under `name` or its twin `name_as_tensor`.
     pub fn numbers(&self, name: &str) -> Result<Vec<f64>> {
-        match self.tensor(&format!("{name}_as_tensor")).or(self.tensor(name)) {
+        match self.tensor(&format!("{name}_as_tensor"))?.or(self.tensor(name)?) {
             Some(tensor) => tensor.numbers(),
-            None => Ok(widen(self.attribute(name).map_or(&[], |attribute| &attribute.floats))),
+            None => self.lists(name).list(7, FieldValue::get_repeated_float, widen),
         }
     }
 
-    /// The labels of a classifier or a `ZipMap`.
-    pub fn labels(&self) -> Vec<Label> {
-        let integers = self.integers("classlabels_int64s").iter().map(|&label| label.into());
-        integers.chain(self.texts("classlabels_strings").iter().map(text_label)).collect()
+    /// The labels of a classifier.
+    pub fn labels(&self) -> Result<Vec<Label>> {
+        let integers = self.integers("classlabels_int64s", Label::Integer)?;
+        if integers.is_empty() {
+            self.texts("classlabels_strings", text_label)
+        } else {
+            Ok(integers)
+        }
     }
 
-    fn attribute(&self, name: &str) -> Option<&Attribute> {
+    fn lists(&self, name: &str) -> Message<'a> {
+        self.attribute(name).map_or(Message::new(&[], ""), |attribute| attribute.message)
+    }
+
+    fn attribute(&self, name: &str) -> Option<&Attribute<'a>> {
         self.attributes.iter().find(|attribute| attribute.name == name)
     }
 }
 
-impl Tensor {
-    pub fn numbers(&self) -> Result<Vec<f64>> {
-        let name = || quoted(&self.name);
-        if self.is_external {
-            return Err(Error::unsupported(format!("tensor {} is kept in another file", name())));
-        }
-        // Values are either raw bytes or listed, and the other place is empty.
-        Ok(match self.data_type {
-            FLOAT => [widen(&self.floats), self.decode(|raw| f32::from_le_bytes(raw).into())],
-            DOUBLE => [self.doubles.clone(), self.decode(f64::from_le_bytes)],
-            UINT8 => [widen(&self.small_integers), widen(&self.raw)],
-            INT32 => {
-                [widen(&self.small_integers), self.decode(|raw| i32::from_le_bytes(raw).into())]
-            }
-            INT64 => [
-                self.integers.iter().map(|&value| value as f64).collect(),
-                self.decode(|raw| i64::from_le_bytes(raw) as f64),
-            ],
-            other => {
-                let cause =
-                    format!("tensor {} has data type {other}, which Arbolet cannot use", name());
-                return Err(Error::unsupported(cause));
-            }
-        }
-        .concat())
-    }
+struct Attribute<'a> {
+    name: &'a str,
+    integer: i64,
+    text: &'a [u8],
+    tensor: Option<&'a [u8]>,
+    message: Message<'a>,
+}
 
-    pub fn labels(&self) -> Result<Vec<Label>> {
-        Ok(match self.data_type {
-            STRING => self.texts.iter().map(text_label).collect(),
-            FLOAT | DOUBLE => self.numbers()?.into_iter().map(Label::from).collect(),
-            _ => self.numbers()?.into_iter().map(|label| Label::Integer(label as i64)).collect(),
+impl<'a> Attribute<'a> {
+    fn read(bytes: &'a [u8]) -> Result<Self> {
+        let message = Message::new(bytes, "an attribute");
+        let [name, integer, text, tensor] = message.last([1, 3, 4, 5])?;
+        Ok(Self {
+            name: name.text()?,
+            integer: integer.integer()?,
+            text: text.bytes()?.unwrap_or_default(),
+            tensor: tensor.bytes()?,
+            message,
+        })
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Tensor<'a> {
+    pub name: &'a str,
+    data_type: i64,
+    raw: &'a [u8],
+    is_external: bool,
+    pub message: Message<'a>,
+}
+
+impl<'a> Tensor<'a> {
+    fn read(bytes: &'a [u8]) -> Result<Self> {
+        let message = Message::new(bytes, "a tensor");
+        let [data_type, name, raw, location] = message.last([2, 8, 9, 14])?;
+        Ok(Self {
+            name: name.text()?,
+            data_type: data_type.integer()?,
+            raw: raw.bytes()?.unwrap_or_default(),
+            is_external: location.integer()? != 0,
+            message,
         })
     }
 
-    fn decode<const N: usize>(&self, value: impl Fn([u8; N]) -> f64) -> Vec<f64> {
-        self.raw.as_chunks().0.iter().copied().map(value).collect()
+    pub fn dimensions(&self) -> Result<Vec<i64>> {
+        self.message.list(1, FieldValue::get_repeated_int64, Ok)
+    }
+
+    pub fn numbers(&self) -> Result<Vec<f64>> {
+        let (name, message) = (quoted(self.name), self.message);
+        if self.is_external {
+            return Err(Error::unsupported(format!("tensor {name} is kept in another file")));
+        }
+        match (self.data_type, self.raw.is_empty()) {
+            (FLOAT, true) => message.list(4, FieldValue::get_repeated_float, widen),
+            (UINT8 | INT32, true) => message.list(5, FieldValue::get_repeated_int32, widen),
+            (INT64, true) => message.list(7, FieldValue::get_repeated_int64, |x| Ok(x as f64)),
+            (DOUBLE, true) => message.list(10, FieldValue::get_repeated_double, Ok),
+            (FLOAT, false) => self.decode(|raw| f32::from_le_bytes(raw).into()),
+            (UINT8, false) => self.decode(|[raw]| raw.into()),
+            (INT32, false) => self.decode(|raw| i32::from_le_bytes(raw).into()),
+            (INT64, false) => self.decode(|raw| i64::from_le_bytes(raw) as f64),
+            (DOUBLE, false) => self.decode(f64::from_le_bytes),
+            (other, _) => Err(Error::unsupported(format!(
+                "tensor {name} has data type {other}, which Arbolet cannot use"
+            ))),
+        }
+    }
+
+    pub fn labels(&self) -> Result<Vec<Label>> {
+        let label = match self.data_type {
+            STRING => return self.message.texts(6, text_label),
+            FLOAT | DOUBLE => Label::from,
+            _ => |number| Label::Integer(number as i64),
+        };
+        budget::collect(self.numbers()?.into_iter().map(label).map(Ok))
+    }
+
+    fn decode<const N: usize>(&self, value: impl Fn([u8; N]) -> f64) -> Result<Vec<f64>> {
+        budget::collect(self.raw.as_chunks().0.iter().map(|&raw| Ok(value(raw))))
     }
 }
 
-fn widen<T: Copy + Into<f64>>(values: &[T]) -> Vec<f64> {
-    values.iter().map(|&value| value.into()).collect()
+fn widen(value: impl Into<f64>) -> Result<f64> {
+    Ok(value.into())
 }
 
-fn text_label(text: &Bytes) -> Label {
-    Label::Text(String::from_utf8_lossy(text).into())
+fn text_label(text: &[u8]) -> Result<Label> {
+    Ok(Label::Text(String::from_utf8_lossy(text).into()))
 }

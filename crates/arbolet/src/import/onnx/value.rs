@@ -1,16 +1,18 @@
 //! The values on a graph's edges, and what each node around the trees makes of them.
 
+use std::rc::Rc;
+
 use super::proto::{DOUBLE, FLOAT, INT32, INT64, Node, STRING, Tensor};
 use crate::ensemble::{LinkOp, LinkStep};
 use crate::import::check_length;
-use crate::{Error, Label, Precision, Result};
+use crate::{Error, Label, Precision, Result, budget};
 
 /// A value that flows along an edge of the graph.
 #[derive(Clone)]
 pub enum Value<'a> {
     /// The rows, rounded to this precision.
     Input(Precision),
-    Constant(&'a Tensor),
+    Constant(Tensor<'a>),
     Scores(Flow),
     Classes(Flow),
 }
@@ -22,19 +24,19 @@ pub struct Flow {
     pub sources: Vec<usize>,
     pub link: Vec<LinkStep>,
     /// For classes, their labels; `None` while the graph's value is their position.
-    pub labels: Option<Vec<Label>>,
+    pub labels: Option<Rc<[Label]>>,
     pub width: usize,
     /// Whether it has lost its shape of rows and columns, so that only whole-tensor steps apply.
     pub is_reshaped: bool,
 }
 
 /// Runs any node but trees and their sum.
-pub fn step<'a>(node: &'a Node, inputs: &[Value<'a>]) -> Result<Value<'a>> {
+pub fn step<'a>(node: &Node<'a>, inputs: &[Value<'a>]) -> Result<Value<'a>> {
     use Value::*;
     let along_rows = |default| matches!(node.integer("axis").unwrap_or(default), 1 | -1);
-    let cast_to = node.integer("to").unwrap_or(0) as i32;
-    Ok(match (node.op_type.as_str(), inputs) {
-        ("Constant", []) => Constant(node.tensor("value").ok_or_else(refused)?),
+    let cast_to = node.integer("to").unwrap_or(0);
+    Ok(match (node.op_type, inputs) {
+        ("Constant", []) => Constant(node.tensor("value")?.ok_or_else(refused)?),
         ("Identity", [value]) | ("ZipMap", [value @ Scores(_)]) => value.clone(),
         ("Cast", [Input(_)]) if cast_to == FLOAT => Input(Precision::F32),
         ("Cast", [value @ Input(_)]) if cast_to == DOUBLE => value.clone(),
@@ -100,7 +102,7 @@ pub fn step<'a>(node: &'a Node, inputs: &[Value<'a>]) -> Result<Value<'a>> {
             Scores(flow.rows()?.select(&row_of(c)?)?)
         }
         ("ArrayFeatureExtractor", [Constant(labels), Classes(flow)]) if flow.labels.is_none() => {
-            Classes(Flow { labels: Some(labels.labels()?), ..flow.clone() })
+            Classes(Flow { labels: Some(labels.labels()?.into()), ..flow.clone() })
         }
         _ => return Err(refused()),
     })
@@ -114,22 +116,21 @@ pub fn refused() -> Error {
 }
 
 /// A constant that is the same for every row.
-fn row_of(constant: &Tensor) -> Result<Vec<f64>> {
-    match constant.dimensions[..] {
+fn row_of(constant: &Tensor<'_>) -> Result<Vec<f64>> {
+    match constant.dimensions()?[..] {
         [] | [_] | [1, _] => constant.numbers(),
         _ => Err(refused()),
     }
 }
 
 impl Value<'_> {
-    /// What a node pays for using it.
+    /// The bytes that a node pays for using it.
     pub fn size(&self) -> usize {
         match self {
             Self::Scores(flow) | Self::Classes(flow) => {
-                let n_labels = flow.labels.as_ref().map_or(0, Vec::len);
-                size_of::<LinkStep>() * (flow.sources.len() + flow.link.len() + n_labels)
+                size_of_val(&flow.sources[..]) + size_of_val(&flow.link[..])
             }
-            Self::Constant(tensor) => prost::Message::encoded_len(*tensor),
+            Self::Constant(tensor) => tensor.message.bytes.len(),
             Self::Input(_) => 0,
         }
     }
@@ -154,6 +155,7 @@ impl Flow {
         }
         check_length("constant", arguments.len(), self.rows()?.width)?;
         let mut flow = self.clone();
+        budget::spend::<LinkStep>(arguments.len())?;
         let steps = (0..).zip(arguments).map(|(i, &a)| LinkStep { op: op(a), columns: i..i + 1 });
         flow.link.extend(steps);
         Ok(flow)

@@ -5,8 +5,8 @@ use zerocopy::little_endian::{F32, F64, I32, U32, U64};
 use super::skip_optional_fields;
 use crate::ensemble::{LinkOp, LinkStep};
 use crate::import::cursor::Cursor;
-use crate::import::quoted;
-use crate::{Error, Result};
+use crate::import::{check_outputs, quoted};
+use crate::{Error, Result, budget};
 
 const BINARY_CLASSIFIER: u8 = 0;
 const MULTICLASS_CLASSIFIER: u8 = 2;
@@ -64,6 +64,7 @@ impl<'a> Header<'a> {
             let cause = format!("num_class and base_scores do not fit {n_targets} targets");
             return Err(Error::invalid_model(cause));
         }
+        check_outputs(header.base_scores.len())?;
         Ok(header)
     }
 
@@ -114,7 +115,7 @@ impl<'a> Header<'a> {
             let needed = ops.iter().filter(|&&op| op != LinkOp::Scale(1.0));
             needed.map(move |&op| LinkStep { op, columns: start..end })
         });
-        Ok(steps.collect())
+        budget::collect(steps.map(Ok))
     }
 
     /// Treelite predicts no classes, so these are the likeliest ones.

@@ -7,9 +7,9 @@ use zerocopy::little_endian::{I32, U32, U64};
 
 use self::header::Header;
 use self::tree::Arrays;
-use super::budget::Budget;
 use super::builder::Builder;
 use super::cursor::Cursor;
+use crate::budget;
 use crate::ensemble::{Averaging, Ensemble, InterceptOrder, Tree};
 use crate::{Error, Float, Result};
 
@@ -29,10 +29,9 @@ pub(super) fn import(bytes: &[u8]) -> Result<Ensemble> {
         let cause = format!("Treelite {version} wrote this checkpoint; Arbolet reads version 4");
         return Err(Error::unsupported(cause));
     }
-    let budget = &Budget::for_file(bytes);
     let mut ensemble = match file.value::<[u8; 2]>("the types")? {
-        [FLOAT32, FLOAT32] => read_model::<f32>(&mut file, budget)?,
-        [FLOAT64, FLOAT64] => read_model::<f64>(&mut file, budget)?,
+        [FLOAT32, FLOAT32] => read_model::<f32>(&mut file)?,
+        [FLOAT64, FLOAT64] => read_model::<f64>(&mut file)?,
         _ => return Err(Error::invalid_model("thresholds and leaves have different types")),
     };
     ensemble.metadata.trainer = "Treelite".into();
@@ -40,7 +39,7 @@ pub(super) fn import(bytes: &[u8]) -> Result<Ensemble> {
     Ok(ensemble)
 }
 
-fn read_model<T: Float>(file: &mut Cursor<'_>, budget: &Budget) -> Result<Ensemble> {
+fn read_model<T: Float>(file: &mut Cursor<'_>) -> Result<Ensemble> {
     let header = Header::read(file)?;
     let intercepts = header.intercepts();
     let mut builder = Builder::new(Ensemble::new(header.n_features, intercepts, T::PRECISION));
@@ -48,13 +47,13 @@ fn read_model<T: Float>(file: &mut Cursor<'_>, budget: &Budget) -> Result<Ensemb
     for (number, (target, class)) in header.targets.iter().zip(header.classes).enumerate() {
         let mut read_tree = || {
             let (margin, placement) = header.place(target.get(), class.get())?;
-            budget.spend(placement.width())?;
-            let shape = Arrays::<T>::read(file)?.to_shape(&placement, &mut builder, budget)?;
+            budget::spend::<u8>(placement.width())?;
+            let shape = Arrays::<T>::read(file)?.to_shape(&placement, &mut builder)?;
             placement.offsets().for_each(|offset| n_feeding[margin + offset] += 1.0);
             Ok(Tree { margin, shape })
         };
         let tree = read_tree().map_err(|error: Error| error.at(format_args!("tree {number}")))?;
-        builder.push(tree);
+        builder.push(tree)?;
     }
 
     let mut ensemble = builder.finish()?;

@@ -4,8 +4,8 @@ use zerocopy::little_endian::{I32, U32, U64};
 
 use super::header::Placement;
 use super::skip_optional_fields;
+use crate::budget;
 use crate::ensemble::{Leaf, LeafValue, Node, Shape};
-use crate::import::budget::Budget;
 use crate::import::builder::{Answers, Builder, Question};
 use crate::import::cursor::Cursor;
 use crate::{Error, Float, Result};
@@ -77,18 +77,13 @@ impl<'a, T: Float> Arrays<'a, T> {
         Ok(tree)
     }
 
-    pub fn to_shape(
-        &self,
-        placement: &Placement<'_>,
-        builder: &mut Builder,
-        budget: &Budget,
-    ) -> Result<Shape> {
-        let mut nodes = Vec::with_capacity(self.kinds.len());
+    pub fn to_shape(&self, placement: &Placement<'_>, builder: &mut Builder) -> Result<Shape> {
+        let mut nodes = budget::with_capacity(self.kinds.len())?;
         for (index, kind) in self.kinds.iter().enumerate() {
             let node = match kind {
-                0 => self.leaf(index, placement, budget),
+                0 => self.leaf(index, placement),
                 1 => self.numeric(index, builder),
-                2 => self.categorical(index, builder, budget),
+                2 => self.categorical(index, builder),
                 _ => Err(Error::invalid_model(format!("unknown node type {kind}"))),
             };
             nodes.push(node.map_err(|error| error.at(format_args!("node {index}")))?);
@@ -96,7 +91,7 @@ impl<'a, T: Float> Arrays<'a, T> {
         Ok(Shape::Branching(nodes))
     }
 
-    fn leaf(&self, node: usize, placement: &Placement<'_>, budget: &Budget) -> Result<Node> {
+    fn leaf(&self, node: usize, placement: &Placement<'_>) -> Result<Node> {
         let stored = match self.leaf_vectors.get(node)? {
             [] => &self.leaf_values[node..=node],
             vector => vector,
@@ -108,7 +103,7 @@ impl<'a, T: Float> Arrays<'a, T> {
         let value = if let [value] = stored {
             LeafValue::Scalar(widen::<T>(*value))
         } else {
-            budget.spend(placement.width())?;
+            budget::spend::<f64>(placement.width())?;
             let mut values = vec![0.0; placement.width()];
             for offset in placement.offsets() {
                 let (row, class) = (offset / placement.stride, offset % placement.stride);
@@ -132,9 +127,9 @@ impl<'a, T: Float> Arrays<'a, T> {
         builder.branch(self.features[node].get().into(), question, self.left_if_true(node))
     }
 
-    fn categorical(&self, node: usize, builder: &mut Builder, budget: &Budget) -> Result<Node> {
+    fn categorical(&self, node: usize, builder: &mut Builder) -> Result<Node> {
         let codes = self.categories.get(node)?;
-        budget.spend(codes.len())?;
+        budget::spend::<[u32; 2]>(codes.len())?;
         let codes: Vec<u32> = codes.iter().map(|code| code.get()).collect();
         let answers = self.left_if_true(node);
         let answers = if self.members_go_right[node] != 0 { answers.negated() } else { answers };

@@ -10,6 +10,7 @@ use super::linear_booster;
 use super::release::{Release, UNKNOWN_PATCH};
 use super::scalar::{BaseScore, Count, Single};
 use super::tree::{Tree, numeric_node};
+use crate::budget::List;
 use crate::import::cursor::Cursor;
 use crate::{Error, Result};
 
@@ -115,7 +116,7 @@ fn booster(file: &mut Cursor<'_>, release: Release) -> Result<Booster> {
         trees,
         tree_info: outputs.iter().map(|output| output.get()).collect(),
         gbtree_model_param: Some(TreesParam { num_trees, num_parallel_tree }),
-        weight_drop: Some(weights.iter().map(|weight| Single(weight.get())).collect()),
+        weight_drop: Some(List(weights.iter().map(|weight| Single(weight.get())).collect())),
         ..Trees::default()
     };
     Ok(Booster { name, model: Some(model), gbtree: None, weight_drop: None })

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 
 use super::release::Release;
-use crate::{Categories, CategoryNames, Unseen};
+use crate::budget::{self, List};
+use crate::{Categories, CategoryNames, Label, Result, Unseen};
 
 // The unsigned types that UBJSON lacks. It holds their bits as signed numbers.
 const U16: u32 = 12;
@@ -14,28 +15,36 @@ const U32: u32 = 14;
 #[derive(Default, Deserialize)]
 pub struct Encoder {
     /// One per feature, or none.
-    enc: Vec<Column>,
+    enc: List<Column>,
 }
 
 /// Integers, or the bytes of names end to end. A numeric feature has no values.
 #[derive(Deserialize)]
 struct Column {
-    offsets: Option<Vec<usize>>,
+    offsets: Option<List<usize>>,
     /// The type of the integers.
     #[serde(rename = "type")]
     kind: Option<u32>,
     #[serde(alias = "utf8_bytes")]
-    values: Vec<i64>,
+    values: List<i64>,
 }
 
 impl Encoder {
-    pub fn categories(&self, release: Release) -> BTreeMap<usize, Categories> {
+    pub fn categories(&self, release: Release) -> Result<BTreeMap<usize, Categories>> {
         let categories = |column: &Column| match column.names(release) {
             Ok(names) => Categories::Listed { names, unseen: Unseen::Error },
             Err(reason) => Categories::Unreadable(reason.into()),
         };
         let named = self.enc.iter().enumerate().filter(|(_, column)| !column.values.is_empty());
-        named.map(|(feature, column)| (feature, categories(column))).collect()
+        named
+            .map(|(feature, column)| {
+                budget::spend::<[(usize, Categories); 3]>(1)?;
+                budget::spend::<Label>(
+                    column.offsets.as_ref().map_or(column.values.len(), |ends| ends.len()),
+                )?;
+                Ok((feature, categories(column)))
+            })
+            .collect()
     }
 }
 
@@ -60,6 +69,10 @@ impl Column {
             );
         }
         let name = |&[start, end]: &[usize; 2]| str::from_utf8(bytes.get(start..end)?).ok();
-        offsets.array_windows().map(name).collect::<Option<_>>().ok_or(CORRUPT)
+        let mut labels = Vec::with_capacity(offsets.len());
+        for bounds in offsets.array_windows() {
+            labels.push(Label::from(name(bounds).ok_or(CORRUPT)?));
+        }
+        Ok(labels.into_iter().collect())
     }
 }

@@ -6,6 +6,7 @@ use super::categories::Encoder;
 use super::release::Release;
 use super::scalar::{BaseScore, Count, Single};
 use super::tree::Tree;
+use crate::budget::{self, List};
 use crate::import::json;
 use crate::{Error, Label, Result};
 
@@ -36,7 +37,7 @@ impl Document {
 pub struct Learner {
     #[serde(default)]
     pub attributes: Attributes,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "budget::list")]
     pub feature_names: Vec<String>,
     pub gradient_booster: Booster,
     pub learner_model_param: LearnerParam,
@@ -63,7 +64,7 @@ impl Attributes {
 #[derive(Deserialize)]
 pub struct Wrapper {
     _estimator_type: Option<String>,
-    pub classes_: Option<Vec<Label>>,
+    pub classes_: Option<List<Label>>,
     pub missing: Option<f64>,
     pub num_parallel_tree: Option<usize>,
 }
@@ -95,7 +96,7 @@ pub struct Booster {
     /// Up to 3.2, DART wraps a plain booster.
     pub gbtree: Option<Box<Booster>>,
     /// DART's weights, up to 3.3.
-    pub weight_drop: Option<Vec<Single>>,
+    pub weight_drop: Option<List<Single>>,
 }
 
 /// Every field may be absent, because a linear booster has its weights in this place.
@@ -104,11 +105,13 @@ pub struct Booster {
 pub struct Trees {
     pub cats: Encoder,
     pub gbtree_model_param: Option<TreesParam>,
-    pub iteration_indptr: Option<Vec<usize>>,
+    pub iteration_indptr: Option<List<usize>>,
+    #[serde(deserialize_with = "budget::list")]
     pub tree_info: Vec<u32>,
+    #[serde(deserialize_with = "budget::list")]
     pub trees: Vec<Tree>,
     /// DART's weights, from 3.4.
-    pub weight_drop: Option<Vec<Single>>,
+    pub weight_drop: Option<List<Single>>,
 }
 
 #[derive(Deserialize)]

@@ -12,7 +12,6 @@ mod ubjson;
 pub(super) use self::binary::is_binary;
 use self::document::{Booster, Document, Learner, Trees, Wrapper};
 use self::objective::Objective;
-use super::budget::Budget;
 use super::{check_length, check_outputs, contains, in_iterations, json, quoted};
 use crate::ensemble::{Ensemble, InterceptOrder, LinkOp, Shape, Tree};
 use crate::{Error, Precision, Result};
@@ -28,17 +27,17 @@ pub(super) fn is_ubjson(bytes: &[u8]) -> bool {
 pub(super) fn import_json(bytes: &[u8]) -> Result<Ensemble> {
     let document: Document = json::read(bytes)?;
     document.release().check_keys(&mut json::reader(bytes))?;
-    interpret(document, bytes)
+    interpret(document)
 }
 
 pub(super) fn import_ubjson(bytes: &[u8]) -> Result<Ensemble> {
     let document: Document = ubjson::from_slice(bytes)?;
     document.release().check_keys(&mut ubjson::Reader::new(bytes))?;
-    interpret(document, bytes)
+    interpret(document)
 }
 
 pub(super) fn import_binary(bytes: &[u8]) -> Result<Ensemble> {
-    interpret(binary::read(bytes)?, bytes)
+    interpret(binary::read(bytes)?)
 }
 
 fn linear_booster() -> Error {
@@ -47,14 +46,14 @@ fn linear_booster() -> Error {
     )
 }
 
-fn interpret(document: Document, file: &[u8]) -> Result<Ensemble> {
+fn interpret(document: Document) -> Result<Ensemble> {
     let release = document.release();
     let Learner { attributes, feature_names, gradient_booster, learner_model_param, objective } =
         document.into_learner()?;
     let is_dart = gradient_booster.name == "dart";
     let mut model = weighted_trees(gradient_booster)?;
     if release.sends_unknown_categories_to_default() {
-        tree::send_unknown_categories_to_default(&mut model.trees, &Budget::for_file(file))?;
+        tree::send_unknown_categories_to_default(&mut model.trees)?;
     }
     let wrapper = attributes.wrapper()?;
 
@@ -63,7 +62,7 @@ fn interpret(document: Document, file: &[u8]) -> Result<Ensemble> {
     let known = Objective::named(&objective.name, release)?;
     let intercepts = known.intercepts(shape.base_score.0, n_outputs)?;
     let mut ensemble = Ensemble::new(shape.num_feature.0, intercepts, Precision::F32);
-    ensemble.metadata.categories = model.cats.categories(release);
+    ensemble.metadata.categories = model.cats.categories(release)?;
     ensemble.iterations = iterations(model, n_outputs, wrapper.as_ref())?;
     if release.adds_intercept_last(is_dart) {
         ensemble.intercept_order = InterceptOrder::LastReplaceable;
@@ -80,7 +79,7 @@ fn interpret(document: Document, file: &[u8]) -> Result<Ensemble> {
         if wrapper.is_classifier() && ensemble.class_link.is_empty() {
             ensemble.class_link = [&ensemble.link[..], &[LinkOp::Above(0.5).into()]].concat();
         }
-        ensemble.metadata.class_labels = wrapper.classes_.unwrap_or_default();
+        ensemble.metadata.class_labels = wrapper.classes_.unwrap_or_default().0;
     }
 
     if !feature_names.is_empty() {
@@ -122,7 +121,7 @@ fn weighted_trees(booster: Booster) -> Result<Trees> {
     if weights.len() > n_trees {
         check_length("weight_drop", weights.len(), n_trees)?;
     }
-    for (tree, weight) in model.trees.iter_mut().zip(weights) {
+    for (tree, weight) in model.trees.iter_mut().zip(weights.0) {
         tree.scale(weight.0);
     }
     Ok(model)
@@ -138,7 +137,8 @@ fn iterations(model: Trees, n_outputs: usize, wrapper: Option<&Wrapper>) -> Resu
         let n_parallel = n_parallel.map(|n| n.0).or(wrapper.and_then(|w| w.num_parallel_tree));
         return in_iterations(trees.collect(), n_parallel.unwrap_or(1).saturating_mul(n_outputs));
     };
-    if starts.first() != Some(&0) || starts.last() != Some(&trees.len()) || !starts.is_sorted() {
+    let ascends = starts.is_sorted_by(|a, b| a < b);
+    if starts.first() != Some(&0) || starts.last() != Some(&trees.len()) || !ascends {
         return Err(Error::invalid_model("`iteration_indptr` does not match the trees"));
     }
     Ok(starts

@@ -3,8 +3,8 @@
 use serde::Deserialize;
 
 use super::scalar::{Count, Flag, Single};
+use crate::budget::{self, List};
 use crate::ensemble::{Leaf, LeafValue, Node, Split, Test};
-use crate::import::budget::Budget;
 use crate::import::check_length;
 use crate::{Error, Result};
 
@@ -22,27 +22,27 @@ pub struct Tree {
 struct Arrays {
     id: usize,
     tree_param: TreeParam,
-    left_children: Vec<i32>,
-    right_children: Vec<i32>,
-    default_left: Vec<Flag>,
-    split_indices: Vec<i64>,
+    left_children: List<i32>,
+    right_children: List<i32>,
+    default_left: List<Flag>,
+    split_indices: List<i64>,
     /// Thresholds, and the values of scalar leaves.
-    split_conditions: Vec<Single>,
+    split_conditions: List<Single>,
     #[serde(default)]
-    split_type: Vec<Flag>,
+    split_type: List<Flag>,
     #[serde(default)]
-    categories: Vec<u32>,
+    categories: List<u32>,
     #[serde(default)]
-    categories_nodes: Vec<usize>,
+    categories_nodes: List<usize>,
     #[serde(default)]
-    categories_segments: Vec<usize>,
+    categories_segments: List<usize>,
     #[serde(default)]
-    categories_sizes: Vec<usize>,
+    categories_sizes: List<usize>,
     /// Vector leaves by node, up to 3.1.
     #[serde(default)]
-    base_weights: Vec<Single>,
+    base_weights: List<Single>,
     /// Vector leaves by the leaf's `right_children` entry, from 3.2.
-    leaf_weights: Option<Vec<Single>>,
+    leaf_weights: Option<List<Single>>,
 }
 
 #[derive(Deserialize)]
@@ -79,7 +79,8 @@ impl Arrays {
                 self.split_conditions[index].0,
             )
         };
-        let mut nodes: Vec<Node> = (0..n_nodes).map(node).collect();
+        let mut nodes = budget::with_capacity(n_nodes)?;
+        nodes.extend((0..n_nodes).map(node));
         self.add_categories(&mut nodes)?;
         if self.tree_param.size_leaf_vector.0 > 1 {
             self.add_vector_leaves(&mut nodes)?;
@@ -95,7 +96,7 @@ impl Arrays {
             check_length("split_type", self.split_type.len(), nodes.len())?;
         }
         let (mut set, mut end) = (0, 0);
-        for (index, (node, is_categorical)) in nodes.iter_mut().zip(&self.split_type).enumerate() {
+        for (index, (node, is_categorical)) in nodes.iter_mut().zip(&*self.split_type).enumerate() {
             let mut codes = None;
             if self.categories_nodes.get(set) == Some(&index) {
                 // Sets that overlapped would let a small file fill the memory.
@@ -123,7 +124,8 @@ impl Arrays {
         let width = self.tree_param.size_leaf_vector.0;
         let values = self.leaf_weights.as_ref().unwrap_or(&self.base_weights);
         // Each vector is taken once, so that the leaves are no larger than the file.
-        let mut vectors: Vec<_> = values.chunks_exact(width).map(Some).collect();
+        budget::spend::<f64>(values.len())?;
+        let mut vectors = budget::collect(values.chunks_exact(width).map(Some).map(Ok))?;
         for (index, node) in nodes.iter_mut().enumerate() {
             let Node::Leaf(leaf) = node else { continue };
             let position = if self.leaf_weights.is_some() {
@@ -180,14 +182,12 @@ impl Tree {
 
 /// Makes negative codes, and those past the last 32-bit word of a split's set, follow missing
 /// values. Where those go right, only the other codes within the words go left.
-pub fn send_unknown_categories_to_default(trees: &mut [Tree], budget: &Budget) -> Result<()> {
+pub fn send_unknown_categories_to_default(trees: &mut [Tree]) -> Result<()> {
     for node in trees.iter_mut().flat_map(|tree| &mut tree.nodes) {
         let Node::Branch { split, yes, no } = node else { continue };
         let (Test::InSet(codes), true) = (&mut split.test, split.missing_passes) else { continue };
-        codes.sort_unstable();
-        let end = codes.last().map_or(0, |last| (last + 1).next_multiple_of(32));
-        budget.spend(end as usize)?;
-        *codes = (0..end).filter(|code| codes.binary_search(code).is_err()).collect();
+        budget::spend::<[u32; 2]>(codes.n_words())?;
+        *codes = codes.complement();
         swap_sides(split, yes, no);
     }
     Ok(())

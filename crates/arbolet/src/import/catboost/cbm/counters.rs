@@ -5,7 +5,7 @@ use zerocopy::little_endian::{F32, I32, U32};
 
 use super::flatbuffer::Object;
 use super::{field, floats, index, next_buffer};
-use crate::import::budget::Budget;
+use crate::budget;
 use crate::import::catboost::counters::{Counter, Kind, Table};
 use crate::import::catboost::features::{Element, Features};
 use crate::import::cursor::Cursor;
@@ -14,16 +14,15 @@ use crate::{Error, Result};
 pub fn read_counters<'a>(
     model: &Object<'a>,
     file: &mut Cursor<'a>,
-    budget: &'a Budget,
     features: &mut Features<'a>,
 ) -> Result<()> {
     let mut numbers = HashMap::default();
     for _ in 0..file.value::<U32>("the number of counter tables")?.get() {
-        let table = next_buffer(file, "a counter table", budget)?;
+        let table = next_buffer(file, "a counter table")?;
         let identity = Identity::read(&table.object(0)?)?;
         let kind = identity.kind()?;
-        features.tables.push(Table {
-            combination: identity.combination(),
+        let table = Table {
+            combination: identity.combination()?,
             kind,
             buckets: table.blob(1)?.into(),
             rows: table.blob(2)?.into(),
@@ -33,7 +32,8 @@ pub fn read_counters<'a>(
                 Kind::Mean => 2,
                 Kind::Frequency => 1,
             },
-        });
+        };
+        budget::push(&mut features.tables, table)?;
         numbers.insert(identity, features.tables.len() - 1);
     }
     features.counters = model.objects(field::COUNTERS, |feature| {
@@ -87,7 +87,7 @@ impl<'a> Identity<'a> {
         }
     }
 
-    fn combination(&self) -> Vec<Element> {
+    fn combination(&self) -> Result<Vec<Element>> {
         let categories = self.categories.iter();
         let categories =
             categories.map(|index| Element::Category { cat_feature_index: index.get() });
@@ -99,6 +99,6 @@ impl<'a> Identity<'a> {
             cat_feature_index: index.get(),
             value: hash.get() as i32,
         });
-        categories.chain(borders).chain(one_hots).collect()
+        budget::collect(categories.chain(borders).chain(one_hots).map(Ok))
     }
 }

@@ -5,7 +5,7 @@
 use zerocopy::little_endian::{I32, U16, U32};
 use zerocopy::{FromBytes, Immutable, Unaligned};
 
-use crate::import::budget::Budget;
+use crate::budget;
 use crate::{Error, Result};
 
 /// A table. An absent list or text is empty.
@@ -15,13 +15,11 @@ pub struct Object<'a> {
     start: usize,
     /// Where each field is, counted from `start`; 0 if it is absent.
     fields: &'a [U16],
-    /// Many offsets may lead to one list, so each visit is paid for.
-    budget: &'a Budget,
 }
 
 impl<'a> Object<'a> {
-    pub fn root(buffer: &'a [u8], budget: &'a Budget) -> Result<Self> {
-        Self { buffer, start: 0, fields: &[], budget }.object_from(0)
+    pub fn root(buffer: &'a [u8]) -> Result<Self> {
+        Self { buffer, start: 0, fields: &[] }.object_from(0)
     }
 
     pub fn scalar<T: FromBytes + Immutable + Unaligned + Copy>(
@@ -42,7 +40,10 @@ impl<'a> Object<'a> {
     }
 
     pub fn text(&self, field: usize) -> Result<String> {
-        Ok(String::from_utf8_lossy(self.list(field)?).into())
+        let text = self.list(field)?;
+        // A name is copied, and JSON may spell each of its bytes with six.
+        budget::spend::<[u8; 8]>(text.len())?;
+        Ok(String::from_utf8_lossy(text).into())
     }
 
     pub fn object(&self, field: usize) -> Result<Self> {
@@ -56,7 +57,7 @@ impl<'a> Object<'a> {
         mut read: impl FnMut(Self) -> Result<T>,
     ) -> Result<Vec<T>> {
         let (start, offsets) = self.locate_list::<U32>(field)?;
-        (0..offsets.len()).map(|index| read(self.object_from(start + 4 * index)?)).collect()
+        budget::collect((0..offsets.len()).map(|index| read(self.object_from(start + 4 * index)?)))
     }
 
     fn position(&self, field: usize) -> Option<usize> {
@@ -71,7 +72,8 @@ impl<'a> Object<'a> {
         let Some(position) = self.position(field) else { return Ok((0, &[])) };
         let start = self.follow(position)?;
         let list = self.slice(start.saturating_add(4), self.read::<U32>(start)?.get() as usize)?;
-        self.budget.spend(size_of_val(list))?;
+        // Many offsets may lead to one list, so each visit is paid for.
+        budget::spend::<T>(list.len())?;
         Ok((start + 4, list))
     }
 

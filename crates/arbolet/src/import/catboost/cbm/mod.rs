@@ -15,7 +15,6 @@ use super::features::{Categorical, Features, Numeric};
 use super::loss::{Info, parse};
 use super::{Assembler, unsupported_feature};
 use crate::ensemble::Ensemble;
-use crate::import::budget::Budget;
 use crate::import::cursor::Cursor;
 use crate::import::{check_length, check_outputs, quoted};
 use crate::{Error, Result};
@@ -48,25 +47,25 @@ pub fn is_cbm(bytes: &[u8]) -> bool {
 }
 
 pub fn import(bytes: &[u8]) -> Result<Ensemble> {
-    let (mut file, budget) = (Cursor::new(bytes), Budget::for_file(bytes));
+    let mut file = Cursor::new(bytes);
     file.value::<[u8; MAGIC.len()]>("the magic number")?;
-    let core = next_buffer(&mut file, "the model", &budget)?;
+    let core = next_buffer(&mut file, "the model")?;
     let format = core.list(0)?;
     if format != FORMAT {
         return Err(Error::unsupported(format!("unknown .cbm version {}", quoted(format))));
     }
     let model = core.object(1)?;
-    let features = read_features(&model, &mut file, &budget)?;
+    let features = read_features(&model, &mut file)?;
     let scale = model.scalar(field::SCALE, F64::new(1.0))?.get();
     let (info, bias) = (read_info(&core)?, read_bias(&model)?);
-    let mut assembler = Assembler::new(&features, &info, scale, &bias, &budget)?;
+    let mut assembler = Assembler::new(&features, &info, scale, &bias)?;
     read_trees(&model, &mut assembler)?;
     Ok(assembler.ensemble)
 }
 
-fn next_buffer<'a>(file: &mut Cursor<'a>, what: &str, budget: &'a Budget) -> Result<Object<'a>> {
+fn next_buffer<'a>(file: &mut Cursor<'a>, what: &str) -> Result<Object<'a>> {
     let length = file.value::<U32>(what)?.get();
-    Object::root(file.values(length.into(), what)?, budget)
+    Object::root(file.values(length.into(), what)?)
 }
 
 fn read_info(core: &Object<'_>) -> Result<Info> {
@@ -108,11 +107,7 @@ fn floats(object: &Object<'_>, field: usize) -> Result<Vec<f32>> {
     Ok(object.list::<F32>(field)?.iter().map(|value| value.get()).collect())
 }
 
-fn read_features<'a>(
-    model: &Object<'a>,
-    file: &mut Cursor<'a>,
-    budget: &'a Budget,
-) -> Result<Features<'a>> {
+fn read_features<'a>(model: &Object<'a>, file: &mut Cursor<'a>) -> Result<Features<'a>> {
     for (field, kind) in [(field::TEXT, "a text"), (field::EMBEDDINGS, "an embedding")] {
         model
             .objects::<()>(field, |f| Err(unsupported_feature(kind, &f.text(2)?, index(&f, 1)?)))?;
@@ -142,7 +137,7 @@ fn read_features<'a>(
     })?;
     let mut features = Features { numeric, categorical, ..Features::default() };
     if !model.list::<U32>(field::COUNTERS)?.is_empty() {
-        read_counters(model, file, budget, &mut features)?;
+        read_counters(model, file, &mut features)?;
     }
     Ok(features)
 }

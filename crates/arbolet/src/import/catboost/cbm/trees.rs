@@ -7,7 +7,7 @@ use super::field;
 use super::flatbuffer::Object;
 use crate::ensemble::{Node, Shape};
 use crate::import::catboost::{Assembler, n_symmetric_values};
-use crate::{Error, Result};
+use crate::{Error, Result, budget};
 
 /// How far ahead a node's children are. At 0 the row ends in the node's own leaf.
 #[derive(Clone, Copy, FromBytes, Immutable, Unaligned)]
@@ -17,7 +17,7 @@ struct Step {
     if_true: U16,
 }
 
-pub fn read_trees(model: &Object<'_>, assembler: &mut Assembler<'_>) -> Result<()> {
+pub fn read_trees(model: &Object<'_>, assembler: &mut Assembler) -> Result<()> {
     let (mut splits, mut values) =
         (model.list::<U32>(field::SPLITS)?, model.list(field::LEAF_VALUES)?);
     let (mut steps, mut starts) = (model.list(field::STEPS)?, model.list(field::NODE_VALUES)?);
@@ -51,7 +51,7 @@ fn take<'a, T>(items: &mut &'a [T], count: usize) -> Result<&'a [T]> {
 
 /// `starts` tells where each node's own leaf, if it has one, begins in `values`.
 fn branching(
-    assembler: &Assembler<'_>,
+    assembler: &Assembler,
     splits: &[U32],
     steps: &[Step],
     starts: &[U32],
@@ -64,7 +64,7 @@ fn branching(
         let values = take(&mut values.get(start..).unwrap_or_default(), width)?;
         Ok(Node::Leaf(assembler.leaf((start - first) / width, values)?))
     };
-    let (mut nodes, mut own_leaves) = (Vec::with_capacity(2 * steps.len()), Vec::new());
+    let (mut nodes, mut own_leaves) = (budget::with_capacity(2 * steps.len())?, Vec::new());
     for (node, step) in steps.iter().enumerate() {
         let own_leaf = steps.len() + own_leaves.len();
         let offsets = [step.if_false, step.if_true].map(|offset| usize::from(offset.get()));

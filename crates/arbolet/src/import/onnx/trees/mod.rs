@@ -4,8 +4,8 @@ mod read;
 
 use std::ops::Range;
 
+use crate::budget;
 use crate::ensemble::{Leaf, LeafValue, Node, Shape, Tree};
-use crate::import::budget::Budget;
 use crate::import::builder::{Answers, Builder, Question};
 use crate::{Error, Result};
 
@@ -28,7 +28,7 @@ struct Entry {
     mode: Mode,
     /// The file's number for it.
     number: u32,
-    feature: i64,
+    feature: u32,
     threshold: f64,
     to: Answers,
     /// A leaf's weights, or the members of a branch's set.
@@ -62,7 +62,10 @@ impl Trees {
         let mut reached = vec![false; this.nodes.len()];
         for (number, &root) in roots.iter().enumerate() {
             let tree = this.reach(root, &mut reached);
-            this.trees.push(tree.map_err(|error| error.at(format_args!("tree {number}")))?);
+            budget::push(
+                &mut this.trees,
+                tree.map_err(|error| error.at(format_args!("tree {number}")))?,
+            )?;
         }
         Ok(this)
     }
@@ -118,7 +121,7 @@ impl Trees {
     /// One more than the greatest feature that is used.
     pub fn n_features(&self) -> usize {
         let branches = self.nodes.iter().filter(|entry| entry.mode != Mode::Leaf);
-        branches.map(|entry| (narrow(entry.feature) as usize).saturating_add(1)).max().unwrap_or(0)
+        branches.map(|entry| (entry.feature as usize).saturating_add(1)).max().unwrap_or(0)
     }
 
     /// Whether some tree adds to more than one target.
@@ -141,18 +144,14 @@ impl Trees {
     }
 
     /// Adds the trees to `builder`, with scalar leaves or vectors of `width`.
-    pub fn build(
-        &self,
-        width: Option<usize>,
-        builder: &mut Builder,
-        budget: &Budget,
-    ) -> Result<()> {
-        budget.spend(self.members.len())?;
+    pub fn build(&self, width: Option<usize>, builder: &mut Builder) -> Result<()> {
         for (number, tree) in self.trees.iter().enumerate() {
-            let (mut nodes, mut n_taken) = (Vec::with_capacity(tree.len()), 1);
+            let (mut nodes, mut n_taken) = (budget::with_capacity(tree.len())?, 1);
             for entry in tree.iter().map(|&place| &self.nodes[place as usize]) {
                 let node = if entry.mode == Mode::Leaf {
-                    budget.spend(width.unwrap_or(1) + entry.list.len())?;
+                    // The weights of a shared leaf take time again, though no memory.
+                    budget::spend::<u8>(entry.list.len())?;
+                    budget::spend::<f64>(width.unwrap_or(0))?;
                     Ok(self.leaf(entry, width))
                 } else {
                     n_taken += 2;
@@ -163,7 +162,7 @@ impl Trees {
             }
             let first = self.leaves(tree).flatten().next().filter(|_| width.is_none());
             let margin = first.map_or(0, |weight| weight.target);
-            builder.push(Tree { margin, shape: Shape::Branching(nodes) });
+            builder.push(Tree { margin, shape: Shape::Branching(nodes) })?;
         }
         Ok(())
     }
@@ -194,7 +193,7 @@ impl Trees {
             }
             _ => (Question::OneOf(&self.members[entry.range()]), to),
         };
-        builder.branch(entry.feature, question, to)
+        builder.branch(entry.feature.into(), question, to)
     }
 }
 
@@ -202,9 +201,4 @@ impl Entry {
     fn range(&self) -> Range<usize> {
         self.list.start as usize..self.list.end as usize
     }
-}
-
-/// An index, or one that nothing has.
-fn narrow(index: i64) -> u32 {
-    index.try_into().unwrap_or(u32::MAX)
 }
