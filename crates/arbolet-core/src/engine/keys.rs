@@ -1,8 +1,8 @@
 //! Turns values and thresholds into the 32-bit keys that the engines compare.
 //!
-//! A value gets the key of the nearest `f32`, and a threshold that of the greatest `f32` at or
-//! below it. That decides every comparison, except between an `f64` value and an `f64` threshold
-//! whose keys are [`too_close`].
+//! A threshold gets the key of the greatest `f32` at or below it. An `f64` value that meets `f64`
+//! thresholds is rounded away from zero, which keeps it on its side of the zero band. That decides
+//! every comparison, except where the two keys are [`too_close`].
 
 use fearless_simd::prelude::*;
 
@@ -22,16 +22,17 @@ pub(super) fn threshold(forest: &Forest<'_>, exact: i64) -> i32 {
     }
 }
 
-/// The lanes where only the exact value and threshold can tell which is greater.
+/// The lanes where only the exact value and threshold can tell which is greater: where both may
+/// lie between the same two `f32`s. A positive value that equals a threshold is not in doubt.
 #[inline(always)]
 pub(super) fn too_close<S: Simd, V: SimdInt<S, Element = i32>>(keys: V, thresholds: V) -> V::Mask {
-    ((keys - thresholds) & !1).simd_eq(0)
+    (keys - 1 - (keys >> 31)).simd_eq(thresholds)
 }
 
 /// [`too_close`] for one key.
 #[inline(always)]
 pub(super) fn is_too_close(key: i32, threshold: i32) -> bool {
-    key.wrapping_sub(threshold) & !1 == 0
+    key - i32::from(key >= 0) == threshold
 }
 
 /// Reads the values of one call.
@@ -42,8 +43,7 @@ pub(super) struct Reader {
     marker: Option<i64>,
     /// The same for values that are compared as `f32`. Without a marker, it changes nothing.
     marker_32: i32,
-    zero_band: i64,
-    zero_band_32: i32,
+    zero_band: i32,
 }
 
 impl Reader {
@@ -55,9 +55,12 @@ impl Reader {
             let is_an_f32 = precision == Precision::F32 || key::widen(narrow) == exact;
             if is_an_f32 { narrow } else { MISSING_FAILS }
         });
-        let zero_band = forest.zero_band();
-        let zero_band_32 = threshold(forest, zero_band);
-        Self { precision, marker: request.marker, marker_32, zero_band, zero_band_32 }
+        Self {
+            precision,
+            marker: request.marker,
+            marker_32,
+            zero_band: threshold(forest, forest.zero_band()),
+        }
     }
 
     /// Whether values of type `T` lose something in their keys that a split could tell.
@@ -69,20 +72,15 @@ impl Reader {
     /// The key of a value, or [`MISSING_FAILS`].
     #[inline(always)]
     pub fn key<T: Float>(&self, value: T) -> i32 {
-        let key = value.key(Precision::F32) as i32;
         if !self.rounds::<T>() {
+            let key = value.key(Precision::F32) as i32;
             return if value.is_nan() || key == self.marker_32 { MISSING_FAILS } else { key };
         }
         let exact = value.key(Precision::F64);
         if value.is_nan() || Some(exact) == self.marker {
             return MISSING_FAILS;
         }
-        // Rounding must not carry a value into the zero band or out of it.
-        let magnitude = match exact.abs() <= self.zero_band {
-            true => key.abs().min(self.zero_band_32),
-            false => key.abs().max(self.zero_band_32 + 1),
-        };
-        if exact < 0 { -magnitude } else { magnitude }
+        if exact < 0 { key::narrow_down(exact) } else { -key::narrow_down(-exact) }
     }
 
     /// The key of a derived feature, to which no marker applies.
@@ -111,19 +109,25 @@ impl Reader {
 
     #[inline(always)]
     fn narrowed_keys<S: Simd>(&self, simd: S, values: &[f64]) -> S::i32s {
+        /// The bits of an `f64` that a normal `f32` lacks.
+        const LOST: i64 = (1 << (f64::MANTISSA_DIGITS - f32::MANTISSA_DIGITS)) - 1;
         let rounds = self.rounds::<f64>();
         let (low, high) = values.split_at(S::f64s::LEN);
         let mut halves = [S::f64s::from_slice(simd, low), S::f64s::from_slice(simd, high)];
-        // The processor may flush subnormal results, and knows nothing of the zero band.
-        let tiny = key::widen((self.zero_band_32 + 1).max(key::of_f32(f32::MIN_POSITIVE)));
+        // The processor may flush subnormal results.
+        let tiny = key::of_f64(f32::MIN_POSITIVE.into());
         let mut any_tiny = S::mask64s::splat(simd, false);
         for half in &mut halves {
             let bits: S::i64s = half.bitcast();
             let magnitude = bits & i64::MAX;
             any_tiny |= magnitude.simd_lt(tiny) & magnitude.simd_gt(0);
-            if let Some(marker) = self.marker.filter(|_| rounds) {
-                let is_marker = bits.simd_lt(0).select(-magnitude, magnitude).simd_eq(marker);
-                *half = is_marker.select(S::f64s::splat(simd, f64::NAN), *half);
+            if rounds {
+                let mut is_missing = magnitude.simd_gt(key::INFINITY_64);
+                if let Some(marker) = self.marker {
+                    is_missing |= bits.simd_lt(0).select(-magnitude, magnitude).simd_eq(marker);
+                }
+                *half = is_missing
+                    .select(S::f64s::splat(simd, f64::NAN), ((bits + LOST) & !LOST).bitcast());
             }
         }
         if any_tiny.any_true() {
@@ -144,7 +148,7 @@ impl Reader {
     /// The key for a split that counts zero as missing.
     #[inline(always)]
     pub fn without_zero(&self, key: i32) -> i32 {
-        if key.unsigned_abs() <= self.zero_band_32 as u32 { MISSING_FAILS } else { key }
+        if key.unsigned_abs() <= self.zero_band as u32 { MISSING_FAILS } else { key }
     }
 }
 

@@ -51,7 +51,10 @@ impl<'a> Forest<'a> {
         require((1..=layout::MAX_MARGINS).contains(&self.n_margins()), "number of margins")?;
         require((1..=self.n_margins()).contains(&self.leaf_width()), "leaf width")?;
         require(self.default_iterations() <= self.n_iterations, "default iteration")?;
-        require((0..self.infinity()).contains(&self.header.zero_band.get()), "zero band")?;
+        let band = self.zero_band();
+        let is_an_f32 = self.threshold_precision() == Precision::F32
+            || key::widen(key::narrow_down(band)) == band;
+        require((0..self.infinity()).contains(&band) && is_an_f32, "zero band")?;
         let per_margin = self.n_margins() * self.sum_size();
         require(self.sections.intercepts.len() == per_margin, "intercept")?;
         require([0, per_margin].contains(&self.sections.divisors.len()), "divisor")

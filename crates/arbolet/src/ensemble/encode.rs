@@ -292,7 +292,7 @@ impl Writer<'_> {
             ),
             scale: ensemble.scale.into(),
             missing: ensemble.missing.unwrap_or(f64::NAN).into(),
-            zero_band: ensemble.key_at_most(ensemble.zero_band).into(),
+            zero_band: ensemble.key_at_most(ensemble.zero_band.into()).into(),
         };
         self.bytes[..size_of::<Header>()].copy_from_slice(header.as_bytes());
         Ok(seal(self.bytes))

@@ -49,7 +49,7 @@ pub struct Ensemble {
     /// A value that counts as missing besides NaN.
     pub missing: Option<f64>,
     /// The largest magnitude that counts as zero, in [`Test::NonzeroAtMost`] and linear leaves.
-    pub zero_band: f64,
+    pub zero_band: f32,
     /// Whether a value between -1 and 0 is category 0. Otherwise it is in no set.
     pub truncate_negative_categories: bool,
     /// Names and origin.

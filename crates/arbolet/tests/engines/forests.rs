@@ -75,7 +75,7 @@ impl Generator {
         ensemble.link = (0..rng.u8(..3)).map(|_| pick(rng, &ops).into()).collect();
         ensemble.class_link = vec![LinkOp::ArgMax.into(), LinkOp::Complement(1.0).into()];
         ensemble.absent = pick(rng, &[Absent::Missing, Absent::Zero]);
-        ensemble.zero_band = pick(rng, &[0.0, ZERO_BAND]);
+        ensemble.zero_band = pick(rng, &[0.0, ZERO_BAND as f32]);
         ensemble.truncate_negative_categories = rng.bool();
         for _ in 0..pick(rng, &[0, 0, 0, 2]) {
             ensemble.derived.push(Lookup {

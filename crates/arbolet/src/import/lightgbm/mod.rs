@@ -43,7 +43,7 @@ pub(super) fn import(bytes: &[u8]) -> Result<Ensemble> {
     ensemble.iterations = in_iterations(trees, n_outputs)?;
     ensemble.intercept_order = InterceptOrder::Last;
     ensemble.absent = Absent::Zero;
-    ensemble.zero_band = ZERO_BAND;
+    ensemble.zero_band = ZERO_BAND as f32;
     ensemble.truncate_negative_categories = true;
     if header.optional("average_output").is_some() {
         ensemble.averaging =
