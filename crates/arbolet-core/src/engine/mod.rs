@@ -19,6 +19,7 @@ mod row_keys;
 mod shallow;
 mod shape;
 mod totals;
+mod vectors;
 mod walk;
 
 use alloc::boxed::Box;
@@ -190,6 +191,13 @@ impl Plan {
     #[inline(always)]
     fn has_plain_leaves(&self) -> bool {
         self.forest().leaf_width() == 1 && !self.forest().is_linear()
+    }
+
+    /// Whether a call adds leaves that hold a number for each of several margins.
+    #[inline(always)]
+    fn adds_vectors(&self, request: &Request<'_>) -> bool {
+        let width = self.forest().leaf_width();
+        width > 1 && width == self.forest().n_margins() && request.output.is_sum()
     }
 
     /// Appends the stored bytes of some plain leaves.

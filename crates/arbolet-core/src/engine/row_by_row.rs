@@ -8,7 +8,7 @@ use super::buffer::{Line, Scratch, carve, lines_for, zeroed};
 use super::row_keys::RowKeys;
 use super::totals::finish_row;
 use super::walk::{Keys, Lanes, TABLE_PART, Upcoming};
-use super::{Call, Plan, linear};
+use super::{Call, Plan, linear, vectors};
 use crate::forest::{Float, Request, ValuesMut};
 
 /// Trees whose leaves are found together.
@@ -146,7 +146,7 @@ pub(super) fn predict<T: Float, S: Float>(
                 call,
                 index,
                 trees.start,
-                &room.places[..trees.len()],
+                &mut room.places[..trees.len()],
                 room.inputs,
                 room.results,
             );
@@ -201,7 +201,7 @@ fn find_leaves<T: Float>(
             return;
         }
     } else if call.plan.forest().is_symmetric() {
-        return walk.ask_all(&call.plan.trees[trees], lanes.places, &keys);
+        return walk.ask_all(*level, &call.plan.trees[trees], lanes, &keys);
     } else {
         lanes.places.copy_from_slice(&walk.roots[trees]);
     }
@@ -213,12 +213,18 @@ fn record_leaves<T: Float, S: Float>(
     call: &Call<'_, T>,
     index: usize,
     first_tree: usize,
-    places: &[u32],
+    places: &mut [u32],
     inputs: &[f64],
     results: &mut [S],
 ) {
     let Call { plan, request, .. } = *call;
     let (forest, first_leaf) = (plan.forest(), plan.walk.first_leaf());
+    if plan.adds_vectors(request) {
+        places
+            .iter_mut()
+            .for_each(|place| *place = vectors::start_of(forest, (*place - first_leaf) as usize));
+        return vectors::add(plan, places, results, results.len());
+    }
     let leaves = places.iter().map(|place| (place - first_leaf) as usize);
     if request.output.is_sum() && plan.has_plain_leaves() {
         return add_values(plan, first_tree, forest.stored_leaves::<S>(), leaves, results);

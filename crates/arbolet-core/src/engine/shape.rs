@@ -33,13 +33,6 @@ impl Subtree {
 pub(super) struct Visitor(Vec<Subtree>);
 
 impl Visitor {
-    /// The most splits on a path.
-    pub fn depth(&mut self, forest: &Forest<'_>, tree: &Tree) -> usize {
-        let mut depth = 0;
-        self.visit(forest, tree, |_, _, subtree| depth = depth.max(subtree.depth as usize + 1));
-        depth
-    }
-
     /// Calls `visit` for each split in order, with its index in the forest and its subtree.
     #[inline(always)]
     pub fn visit(

@@ -6,12 +6,14 @@ use fearless_simd::prelude::*;
 use fearless_simd::{f32x8, f64x4};
 
 use super::buffer::{Buffer, carve, lines_for};
-use super::{Call, Plan, linear};
+use super::{Call, Plan, linear, vectors};
 use crate::forest::{Float, Output, Request, ValuesMut};
 use crate::simd::dispatch;
 
 /// The rows whose bits fill a `u64`, and whose leaf positions fill one of the widest vectors.
 pub(super) const WORD_ROWS: usize = 64;
+/// Trees whose vector leaves are added together, which saves loading and storing the sums.
+const DEFERRED_TREES: usize = 12;
 
 /// Enters leaves that take work of their own in results that are listed row by row.
 trait RecordByRow<S> {
@@ -53,6 +55,9 @@ pub(super) struct Totals<'a, S> {
     /// The linear leaves' inputs, row by row.
     inputs: &'a [f64],
     values: &'a mut [S],
+    /// Room for the starts of vector leaves that are yet to be added, and how much of it is used.
+    deferred: &'a mut [u32],
+    n_deferred: usize,
     /// Whether `values` lists each word of rows column by column, so that vectors run along the
     /// rows. Otherwise it lists row by row, which suits leaves that take work of their own.
     by_column: bool,
@@ -72,8 +77,13 @@ impl<'a, S: Float> Totals<'a, S> {
         let width = request.working_width();
         let (n_values, n_inputs) =
             (rows.len().next_multiple_of(WORD_ROWS) * width, linear::n_inputs(&call.plan.linear));
-        let mut lines =
-            buffer.take(lines_for::<S>(n_values) + lines_for::<f64>(rows.len() * n_inputs));
+        let n_starts = if by_column { 0 } else { DEFERRED_TREES * rows.len() };
+        let mut lines = buffer.take(
+            lines_for::<S>(n_values)
+                + lines_for::<f64>(rows.len() * n_inputs)
+                + lines_for::<u32>(n_starts),
+        );
+        let deferred = carve(&mut lines, n_starts);
         let (values, inputs) =
             (carve::<S>(&mut lines, n_values), carve(&mut lines, rows.len() * n_inputs));
         for (index, inputs) in rows.clone().zip(inputs.chunks_mut(n_inputs.max(1))) {
@@ -98,7 +108,17 @@ impl<'a, S: Float> Totals<'a, S> {
                 }
             }
         }
-        Self { plan: call.plan, request, leaves: call, rows, inputs, values, by_column }
+        Self {
+            plan: call.plan,
+            request,
+            leaves: call,
+            rows,
+            inputs,
+            values,
+            deferred,
+            n_deferred: 0,
+            by_column,
+        }
     }
 
     #[inline(always)]
@@ -126,6 +146,9 @@ impl<'a, S: Float> Totals<'a, S> {
         let (forest, tree) = (self.plan.forest(), &self.plan.trees[number]);
         if !self.by_column {
             let leaves = &leaves[..self.rows.len()];
+            if self.plan.adds_vectors(self.request) {
+                return self.defer(tree.leaves.start, leaves);
+            }
             return self.leaves.record_rows(
                 self.rows.start,
                 number,
@@ -143,6 +166,24 @@ impl<'a, S: Float> Totals<'a, S> {
             Output::TreeValues => self.set(number, leaves, |leaf| values[leaf].into()),
             _ => dispatch!(self.plan.level, simd => self.add(simd, tree.margin, leaves, values)),
         }
+    }
+
+    /// Notes each row's vector leaf in a tree, and adds those of several trees at a time.
+    fn defer(&mut self, first_leaf: usize, leaves: &[u32]) {
+        let forest = self.plan.forest();
+        for (start, &leaf) in self.deferred[self.n_deferred..].iter_mut().zip(leaves) {
+            *start = vectors::start_of(forest, first_leaf + leaf as usize);
+        }
+        self.n_deferred += leaves.len();
+        if self.n_deferred == self.deferred.len() {
+            self.add_deferred();
+        }
+    }
+
+    fn add_deferred(&mut self) {
+        let (starts, width) =
+            (&self.deferred[..core::mem::take(&mut self.n_deferred)], self.request.working_width());
+        vectors::add(self.plan, starts, &mut self.values[..self.rows.len() * width], width);
     }
 
     /// Fills a tree's own column with what `result` gives for each row's leaf.
@@ -179,7 +220,10 @@ impl<'a, S: Float> Totals<'a, S> {
 
     /// Completes the results and writes them to their rows of `out`.
     #[inline(never)]
-    pub fn finish(self, out: &mut ValuesMut<'_>) {
+    pub fn finish(mut self, out: &mut ValuesMut<'_>) {
+        if self.n_deferred > 0 {
+            self.add_deferred();
+        }
         dispatch!(self.plan.level, simd => self.finish_with(simd, out));
     }
 

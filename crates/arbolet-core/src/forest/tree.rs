@@ -174,8 +174,14 @@ impl<'a> Forest<'a> {
     #[inline(always)]
     pub(crate) fn stored_leaf<S: Float>(&self, leaf: usize) -> &'a [S::Stored] {
         let width = self.leaf_width();
-        let start = if width == 1 { leaf } else { self.sections.leaf_vectors.get(leaf) * width };
+        let start = if width == 1 { leaf } else { self.leaf_vector(leaf) * width };
         self.stored_leaves::<S>().get(start..start + width).unwrap_or_default()
+    }
+
+    /// Which of the distinct vectors a leaf holds.
+    #[inline(always)]
+    pub(crate) fn leaf_vector(&self, leaf: usize) -> usize {
+        self.sections.leaf_vectors.get(leaf)
     }
 
     /// Every scalar leaf, or every distinct vector. `S` must have the sums' precision.

@@ -10,9 +10,10 @@ use super::BLOCK_ROWS;
 use super::positions::Positions;
 use super::route::{Form, Routes};
 use crate::engine::Plan;
+use crate::engine::buffer::prefetch;
 use crate::engine::totals::Totals;
 use crate::engine::walk::{Keys, Lanes, Upcoming};
-use crate::forest::{Float, Request, Tree};
+use crate::forest::{Float, Request};
 use crate::simd::dispatch;
 
 /// Leaf values in the order of their positions, as the processor reads them quickest.
@@ -31,7 +32,7 @@ pub(super) fn in_position_order<'a>(
     number: usize,
 ) -> impl ExactSizeIterator<Item = usize> + 'a {
     let (route, places) = (&routes.routes[number], routes.places(number));
-    let n_leaves = if route.form == Form::Top { 0 } else { route.n_positions as usize };
+    let n_leaves = if route.form.is_top() { 0 } else { route.n_positions as usize };
     (0..n_leaves).map(move |position| match places {
         Some(places) => (places[position] - plan.walk.first_leaf()) as usize,
         None => plan.trees[number].leaves.start + position,
@@ -106,7 +107,7 @@ impl Leaves {
     ) -> usize {
         let (plan, route) = (totals.plan, &routes.routes[number]);
         let (margin, n_positions) = (plan.margins[number] as usize, route.n_positions as usize);
-        if !totals.request.output.is_sum() || route.form == Form::Top {
+        if !totals.request.output.is_sum() || route.form.is_top() {
             return 0;
         }
         #[cfg(target_arch = "x86_64")]
@@ -157,14 +158,12 @@ impl Walker<'_> {
         if let Some(places) = routes.places(number) {
             let (leaves, padding) = leaves.split_at_mut(totals.n_rows());
             leaves.iter_mut().for_each(|position| *position = places[*position as usize]);
-            if route.form == Form::Top {
-                // Rows touch most lines of the next tree, unless it is huge.
-                let next = plan
-                    .trees
-                    .get(number + 1)
-                    .filter(|next| next.splits.len() <= 32 * leaves.len());
-                let upcoming = next.map(|next| memory_of::<S>(plan, next)).unwrap_or_default();
-                let lanes = Lanes { places: leaves, room: self.room, upcoming };
+            if route.form.is_top() {
+                let upcoming = upcoming::<S>(plan, routes, number + 1, leaves.len());
+                let mut lanes = Lanes { places: leaves, room: self.room, upcoming };
+                if let Some(twigs) = &routes.twigs {
+                    twigs.descend(plan.level, &mut lanes, &self.keys);
+                }
                 plan.walk.descend(plan.level, lanes, &self.keys);
             }
             let first_leaf = plan.walk.first_leaf() + plan.trees[number].leaves.start as u32;
@@ -175,8 +174,20 @@ impl Walker<'_> {
     }
 }
 
-fn memory_of<'a, S: Float>(plan: &'a Plan, tree: &Tree) -> Upcoming<'a> {
+/// The memory of tree `number`, unless it is so large that the rows touch little of it.
+fn upcoming<'a, S: Float>(
+    plan: &'a Plan,
+    routes: &'a Routes,
+    number: usize,
+    n_rows: usize,
+) -> Upcoming<'a> {
+    let Some(tree) = plan.trees.get(number).filter(|tree| tree.splits.len() <= 32 * n_rows) else {
+        return Upcoming::default();
+    };
+    prefetch(routes.places(number).unwrap_or_default());
     let values = plan.forest().stored_leaves::<S>().get(tree.leaves.clone());
     let leaves = values.filter(|_| plan.has_plain_leaves()).unwrap_or_default().as_bytes();
-    Upcoming { nodes: plan.walk.bytes_of(tree), leaves }
+    let nodes =
+        routes.twigs.as_ref().map_or(plan.walk.bytes_of(tree), |twigs| twigs.bytes_of(number));
+    Upcoming { nodes, leaves }
 }

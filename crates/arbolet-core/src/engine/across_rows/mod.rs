@@ -20,14 +20,14 @@ use distinct::Tests;
 use leaves::{Leaves, Walker};
 use outcomes::Tester;
 use positions::Positions;
-pub(super) use route::Form;
 use route::Routes;
+pub(super) use route::{Cut, Form};
 use sets::RowSet;
 
 use super::buffer::{Buffer, Buffers, Line, carve, lines_for};
 use super::row_keys::RowKeys;
 use super::totals::{Totals, WORD_ROWS};
-use super::walk::{Keys, Lanes};
+use super::walk::{Keys, Lanes, Twigs};
 use super::{Call, Plan};
 use crate::forest::{Float, ValuesMut};
 
@@ -53,7 +53,7 @@ impl AcrossRows {
                 leaves: Leaves::new(plan, &routes),
                 tests,
                 routes,
-                has_tops: forms.contains(&Form::Top),
+                has_tops: forms.iter().any(|form| form.is_top()),
             }
         })
     }
@@ -68,7 +68,12 @@ impl AcrossRows {
         let Buffers { keys, ranks, sets, walk, totals } = buffers;
         let mut tester = Tester::new(&self.tests, *call, keys, ranks);
         let row_keys = RowKeys::new(*call);
-        let (n_slots, n_derived) = (call.plan.inputs.n_slots(), call.plan.forest().n_derived());
+        let n_derived = call.plan.forest().n_derived();
+        let n_slots = call
+            .plan
+            .inputs
+            .n_slots()
+            .next_multiple_of(self.routes.twigs.as_ref().map_or(1, Twigs::row_width));
         let n_keys = if self.has_tops { n_slots * call.rows.len().min(BLOCK_ROWS) } else { 0 };
         let lengths = [BLOCK_ROWS, Lanes::room_for(BLOCK_ROWS), n_derived, n_keys];
         let mut lines = walk.take(lengths.map(lines_for::<u32>).iter().sum());

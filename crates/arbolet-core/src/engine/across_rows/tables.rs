@@ -21,7 +21,7 @@ use crate::engine::totals::Totals;
 use crate::forest::{Float, Precision};
 
 /// Larger tables are slower than loading each value.
-const MAX_TABLE_BYTES: usize = 8192;
+const MAX_TABLE_BYTES: usize = 4096;
 /// Wider vectors are quicker to add row by row.
 const MAX_LEAF_WIDTH: usize = 32;
 

@@ -1,22 +1,19 @@
 //! Estimates what each engine would cost, in cycles, from the shape of the forest.
 
+mod blocks;
 mod paths;
 mod units;
 
 use alloc::vec::Vec;
 
+use blocks::BlockCosts;
 use paths::Paths;
 pub(super) use units::CYCLES_PER_NANOSECOND;
-use units::{NARROW_ROUTE, Units, spilled};
+use units::{Units, spilled};
 
-use super::across_rows::{BLOCK_ROWS, Form};
 use super::across_trees::{self, Layout, MAX_HEAD, MAX_LEVELS, Reach, band_vectors, byte_lanes};
-use super::ladder::MAX_RUNGS;
-use super::permute::has_wide_permutes;
-use super::shape::Visitor;
-use super::totals::WORD_ROWS;
 use super::{Engine, Plan};
-use crate::forest::{Precision, Request, Tree};
+use crate::forest::Request;
 
 /// Trees that are looked at closely.
 const SAMPLE_TREES: usize = 16;
@@ -34,8 +31,8 @@ pub(super) struct Survey<'a> {
     largest: usize,
     /// Whether heads can take every kind of split that the forest has.
     takes_sets: bool,
-    /// The deepest tree, if that is known to have no more than [`MAX_LEVELS`].
-    deepest: Option<usize>,
+    /// The most splits on a path through a branching tree.
+    deepest: usize,
     paths: Paths,
 }
 
@@ -52,20 +49,13 @@ impl<'a> Survey<'a> {
             n_ids.saturating_mul(plan.trees.len().next_multiple_of(64) * largest.min(MAX_HEAD) / 8);
         let takes_sets =
             set_bytes / MAX_SET_BITS_GROWTH <= plan.forest().as_bytes().len().max(1 << 16);
-        let mut visitor = Visitor::default();
-        let mut depths = plan.trees.iter().map(|tree| {
-            let is_small = largest <= MAX_HEAD && !plan.forest().is_symmetric();
-            is_small
-                .then(|| visitor.depth(plan.forest(), tree))
-                .filter(|&depth| depth <= MAX_LEVELS)
-        });
         Self {
             plan,
             units: Units::of(plan.level),
             n_used_slots: used.iter().filter(|&&used| used).count(),
             largest,
             takes_sets,
-            deepest: depths.try_fold(0, |deepest, depth| Some(deepest.max(depth?))),
+            deepest: plan.walk.depths.iter().max().map_or(0, |&depth| depth as usize),
             paths: Paths::new(plan, takes_sets),
         }
     }
@@ -91,34 +81,14 @@ impl<'a> Survey<'a> {
     }
 
     pub fn costs(&self, reach: Option<Reach>) -> Costs {
-        let (Plan { trees, inputs, .. }, forest) = (self.plan, self.plan.forest());
-        let (n_trees, n_cells) = (trees.len() as f32, inputs.n_cells as f32);
-        let (weight, mut visitor) = (n_trees / sample(trees).len() as f32, Visitor::default());
-        let (mut routed, mut per_row, mut n_splits) = (0.0, 0.0, 0.0);
-        for tree in sample(trees) {
-            let form = Form::of(forest, tree, &mut visitor);
-            routed += weight * (form.work(tree) + 12.0);
-            n_splits += weight * tree.splits.len().min(form.n_positions(tree)) as f32;
-            per_row += weight * self.leaf_in_block(form, tree);
-        }
-        let n_tests = match inputs.categorical.len() {
-            0 => n_splits.min((self.n_used_slots * MAX_RUNGS) as f32),
-            _ => n_splits,
-        };
-        let per_block = routed + n_tests + 10.0 * n_cells;
+        let Plan { trees, inputs, shallow, .. } = self.plan;
         Costs {
-            n_trees,
-            one_row: self
-                .plan
-                .shallow
+            n_trees: trees.len() as f32,
+            one_row: shallow
                 .as_ref()
                 .map_or_else(|| self.one_row(reach), |shallow| shallow.cycles(trees.len())),
-            reading_a_row: 0.8 * n_cells,
-            narrow_block: 400.0 + NARROW_ROUTE * per_block,
-            block: 400.0 + self.units.route * per_block + 2.0 * n_splits * spilled(64.0 * n_tests),
-            row_in_block: per_row
-                + 10.0 * forest.n_derived() as f32
-                + self.units.rank * n_cells.max(n_tests / MAX_RUNGS as f32),
+            reading_a_row: 0.8 * inputs.n_cells as f32,
+            blocks: BlockCosts::least(self),
         }
     }
 
@@ -127,11 +97,15 @@ impl<'a> Survey<'a> {
         let (forest, n_trees) = (self.plan.forest(), self.plan.trees.len());
         let leaves = 150.0 + 30.0 * forest.n_derived() as f32 + n_trees as f32 * self.leaf();
         let (n_steps, walked) = match reach {
-            None if forest.is_symmetric() => return leaves + 1.5 * forest.n_splits() as f32,
+            None if forest.is_symmetric() => {
+                return leaves
+                    + 3.0 * n_trees as f32
+                    + (0.2 * self.units.step + 1.5 * self.gathers()) * forest.n_splits() as f32;
+            }
             None => return leaves + self.walk(self.paths.after_splits[0]),
             Some(Reach::Symmetric) => (self.largest, None),
             Some(Reach::Levels(depth)) => {
-                let is_complete = self.deepest.is_some_and(|deepest| deepest <= depth);
+                let is_complete = self.deepest <= depth;
                 ((1 << depth) - 1, (!is_complete).then(|| self.paths.after_levels[depth]))
             }
             Some(Reach::Splits { count, takes_sets }) => {
@@ -157,31 +131,19 @@ impl<'a> Survey<'a> {
 
     /// One row's walk through so many splits of each tree.
     fn walk(&self, n_splits: f32) -> f32 {
-        let (n_trees, inputs) = (self.plan.trees.len() as f32, &self.plan.inputs);
-        let gathers =
-            usize::from(inputs.n_slots() > 256) + usize::from(!inputs.categorical.is_empty());
+        let n_trees = self.plan.trees.len() as f32;
         // Nodes miss the cache, and in a forest eight times that size, the next cache too.
         let bytes = 16.0 * self.plan.forest().n_splits() as f32;
         let uncached = 1.0 + spilled(bytes) + 2.0 * spilled(bytes / 8.0);
-        let step = (self.units.step + 1.5 * gathers as f32) * uncached;
+        let step = (self.units.step + 1.5 * self.gathers()) * uncached;
         400.0 + n_trees * (4.0 + step * n_splits)
     }
 
-    /// Going from one row's position in a tree to adding its leaf, in a block.
-    fn leaf_in_block(&self, form: Form, tree: &Tree) -> f32 {
-        let (forest, n_positions) = (self.plan.forest(), form.n_positions(tree));
-        let is_small = !forest.is_linear() && forest.leaf_width() <= 32 && n_positions <= 1024;
-        if form == Form::Top {
-            let below_top = (self.paths.after_splits[0] - 0.7 * Form::TOP_DEPTH as f32).max(2.0);
-            8.0 + self.leaf() + 3.0 * self.units.step * below_top
-        } else if has_wide_permutes(self.plan.level) && is_small {
-            let table = if forest.sum_precision() == Precision::F64 { 0.25 } else { 0.12 };
-            table * forest.leaf_width() as f32 * (1.0 + n_positions as f32 / 200.0)
-        } else if self.plan.has_plain_leaves() {
-            1.0
-        } else {
-            self.leaf()
-        }
+    /// The gathers in one row's step, beyond those that every forest needs.
+    fn gathers(&self) -> f32 {
+        let (is_wide, has_sets) =
+            (self.plan.inputs.n_slots() > 256, !self.plan.inputs.categorical.is_empty());
+        f32::from(is_wide) + f32::from(has_sets)
     }
 
     /// Adding one leaf for one row.
@@ -189,14 +151,14 @@ impl<'a> Survey<'a> {
         match (self.plan.forest().is_linear(), self.plan.forest().leaf_width()) {
             (true, _) => 20.0,
             (false, 1) => 3.0,
-            (false, width) => 8.0 + width as f32 / 4.0,
+            (false, width) => 4.0 + width as f32 / 4.0,
         }
     }
 }
 
-/// Those of the trees that are looked at closely.
-fn sample<T>(trees: &[T]) -> impl ExactSizeIterator<Item = &T> {
-    trees.iter().step_by(trees.len() / SAMPLE_TREES + 1)
+/// The numbers of the trees that are looked at closely.
+fn sample(plan: &Plan) -> impl ExactSizeIterator<Item = usize> {
+    (0..plan.trees.len()).step_by(plan.trees.len() / SAMPLE_TREES + 1)
 }
 
 #[derive(Default)]
@@ -205,9 +167,7 @@ pub(super) struct Costs {
     one_row: f32,
     /// What a dense row adds to that.
     reading_a_row: f32,
-    narrow_block: f32,
-    block: f32,
-    row_in_block: f32,
+    pub blocks: BlockCosts,
 }
 
 impl Costs {
@@ -215,11 +175,7 @@ impl Costs {
     pub fn best(&self, n_rows: usize, is_dense: bool, request: &Request<'_>) -> (Engine, f32) {
         let reading = if is_dense { self.reading_a_row } else { 0.0 };
         let row_by_row = n_rows as f32 * (self.one_row + reading);
-        let blocks = match n_rows {
-            ..=WORD_ROWS => self.narrow_block,
-            _ => n_rows.div_ceil(BLOCK_ROWS) as f32 * self.block,
-        };
-        let across_rows = blocks + n_rows.next_multiple_of(WORD_ROWS) as f32 * self.row_in_block;
+        let across_rows = self.blocks.cycles(n_rows);
         let (engine, cycles) =
             match across_rows < row_by_row && request.working_width() <= MAX_BLOCK_WIDTH {
                 true => (Engine::AcrossRows, across_rows),

@@ -4,7 +4,8 @@ use alloc::vec::Vec;
 
 use super::sample;
 use crate::engine::Plan;
-use crate::engine::across_trees::{MAX_HEAD, MAX_LEVELS, grow_head};
+use crate::engine::across_rows::Cut;
+use crate::engine::across_trees::{MAX_HEAD, grow_head};
 use crate::engine::shape::Visitor;
 
 /// How many splits of a tree a row is expected to meet after a head of each size.
@@ -13,22 +14,22 @@ use crate::engine::shape::Visitor;
 /// guesses: that every split halves its rows, and that every leaf gets as many.
 pub(super) struct Paths {
     pub after_splits: [f32; MAX_HEAD + 1],
-    pub after_levels: [f32; MAX_LEVELS + 1],
+    pub after_levels: [f32; Cut::MAX_DEPTH + 1],
 }
 
 impl Paths {
     pub fn new(plan: &Plan, takes_sets: bool) -> Self {
         let mut paths = Self { after_splits: [0.0; _], after_levels: [0.0; _] };
-        let sample = sample(&plan.trees).zip(sample(&plan.walk.roots));
+        let sample = sample(plan).map(|number| (&plan.trees[number], plan.walk.roots[number]));
         let weight = 1.0 / sample.len() as f32;
         let (mut visitor, mut shares, mut exits) = (Visitor::default(), Vec::new(), Vec::new());
-        for (tree, &root) in sample.filter(|_| !plan.forest().is_symmetric()) {
+        for (tree, root) in sample.filter(|_| !plan.forest().is_symmetric()) {
             shares.clear();
             visitor.visit(plan.forest(), tree, |_, _, subtree| {
                 let by_depth = 1.0 / (1u32 << subtree.depth.min(31)) as f32;
                 let by_leaves = (subtree.n_splits + 1) as f32 / tree.leaves.len() as f32;
                 let share = weight * (0.75 * by_depth + 0.25 * by_leaves);
-                paths.after_levels[MAX_LEVELS.min(subtree.depth as usize)] += share;
+                paths.after_levels[Cut::MAX_DEPTH.min(subtree.depth as usize)] += share;
                 shares.push(share);
             });
             let (mut left, mut sizes) = (shares.iter().sum::<f32>(), paths.after_splits.iter_mut());
@@ -38,7 +39,7 @@ impl Paths {
             });
             sizes.for_each(|walked| *walked += left);
         }
-        for level in (0..MAX_LEVELS).rev() {
+        for level in (0..Cut::MAX_DEPTH).rev() {
             paths.after_levels[level] += paths.after_levels[level + 1];
         }
         paths

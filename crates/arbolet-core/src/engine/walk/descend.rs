@@ -14,7 +14,7 @@ use crate::engine::keys::too_close;
 use crate::engine::permute::{first_values, gather, has_wide_permutes, pick_i32};
 use crate::simd::{Level, dispatch};
 
-const WIDTH: usize = 16;
+pub(super) const WIDTH: usize = 16;
 /// Vectors whose nodes are loaded before any takes its step, since a gather holds up later loads.
 const BATCH: usize = 8;
 /// So few lanes end sooner one by one, because a step of a vector has three times the latency.
@@ -44,7 +44,7 @@ pub(in crate::engine) struct Upcoming<'a> {
 impl Upcoming<'_> {
     /// Enough that a block's steps cover a tree with sixteen times as many leaves as it has rows.
     #[inline(always)]
-    fn fetch_some(&mut self) {
+    pub(super) fn fetch_some(&mut self) {
         self.nodes.split_off(..768).into_iter().for_each(prefetch);
         self.leaves.split_off(..384).into_iter().for_each(prefetch);
     }
@@ -66,6 +66,15 @@ pub(in crate::engine) struct Keys<'a> {
     pub rounded: bool,
     /// Settles a doubt, given the lane and the split.
     pub fails_exactly: &'a dyn Fn(usize, usize) -> bool,
+}
+
+impl<'a> Keys<'a> {
+    /// The slots, if they are one row's and few enough to be picked by permutes.
+    #[inline(always)]
+    pub(super) fn table(&self) -> Option<&'a [[i32; TABLE_PART]]> {
+        let (table, rest) = self.slots.as_chunks();
+        (self.stride == 0 && rest.is_empty() && self.slots.len() <= MAX_TABLE).then_some(table)
+    }
 }
 
 /// Lanes, each with its number and its place.
@@ -105,7 +114,7 @@ impl Walk {
     #[inline(never)]
     pub fn descend(&self, level: Level, lanes: Lanes<'_>, keys: &Keys<'_>) {
         if !self.nodes.is_empty() {
-            match self.bits.is_empty() && !keys.rounded {
+            match self.is_plain(keys) {
                 true => dispatch!(level, simd => self.descend_with::<_, true>(simd, lanes, keys)),
                 false => dispatch!(level, simd => self.descend_with::<_, false>(simd, lanes, keys)),
             }
@@ -133,10 +142,7 @@ impl Walk {
         walking.pad();
         let mut n_pending = walking.len;
 
-        let (table, rest) = keys.slots.as_chunks::<TABLE_PART>();
-        let is_small = keys.stride == 0 && rest.is_empty() && keys.slots.len() <= MAX_TABLE;
-        let table = is_small.then_some(table);
-
+        let table = keys.table();
         let mut batch = [[i32x16::splat(simd, 0); 4]; BATCH];
         while n_pending > FEW_LANES {
             if 8 * n_pending.div_ceil(WIDTH) <= 7 * walking.len.div_ceil(WIDTH) {
@@ -153,7 +159,11 @@ impl Walk {
                 }
                 for ((places, numbers), nodes) in places.iter_mut().zip(numbers).zip(&batch) {
                     upcoming.fetch_some();
-                    let next = self.step::<S, PLAIN>(places, numbers, nodes, keys, table);
+                    let (here, [.., yes, no]) = (u32x16::load_array(simd, *places), *nodes);
+                    let fails = self.failing::<S, PLAIN>(places, numbers, nodes, keys, table);
+                    let next = here
+                        .simd_lt(self.first_leaf())
+                        .select(fails.select(no, yes).cast_unsigned(), here);
                     *places = next.to_array();
                     n_pending += next.simd_lt(self.first_leaf()).to_bitmask().count_ones() as usize;
                 }
@@ -200,19 +210,18 @@ impl Walk {
         walking.pad();
     }
 
-    /// The next place of each of sixteen lanes.
+    /// Which of sixteen lanes fail the splits at their places.
     #[inline(always)]
-    fn step<S: Simd, const PLAIN: bool>(
+    pub(super) fn failing<S: Simd, const PLAIN: bool>(
         &self,
         places: &[u32; WIDTH],
         numbers: &[u32; WIDTH],
-        &[thresholds, slots, yes, no]: &[i32x16<S>; 4],
+        &[thresholds, slots, ..]: &[i32x16<S>; 4],
         keys: &Keys<'_>,
         table: Option<&[[i32; TABLE_PART]]>,
-    ) -> u32x16<S> {
+    ) -> mask32x16<S> {
         let simd = slots.token();
-        let here = u32x16::load_array(simd, *places);
-        let is_pending = here.simd_lt(self.first_leaf());
+        let is_pending = u32x16::load_array(simd, *places).simd_lt(self.first_leaf());
 
         let values = match table {
             Some(table) if has_wide_permutes(simd.level()) => pick(simd, table, slots),
@@ -243,13 +252,13 @@ impl Walk {
             );
             fails = mask32x16::from_bitmask(simd, settled);
         }
-        is_pending.select(fails.select(no, yes).cast_unsigned(), here)
+        fails
     }
 
     /// Loads each lane's node whole, and returns a vector for each of their fields. That takes a
     /// quarter of the loads that gathering the fields would.
     #[inline(always)]
-    fn load_nodes<S: Simd>(&self, simd: S, places: &[u32; WIDTH]) -> [i32x16<S>; 4] {
+    pub(super) fn load_nodes<S: Simd>(&self, simd: S, places: &[u32; WIDTH]) -> [i32x16<S>; 4] {
         // Hidden from the compiler, which would extract each lane where loading it is quicker.
         let (indices, last) = (core::hint::black_box(places), self.nodes.len() - 1);
         let mut fours = [i32x16::splat(simd, 0); 4];
@@ -262,12 +271,17 @@ impl Walk {
             }
             *four = nodes[0].combine(nodes[1]).combine(nodes[2].combine(nodes[3]));
         }
-        let ((even_0, odd_0), (even_1, odd_1)) =
-            (fours[0].deinterleave(fours[1]), fours[2].deinterleave(fours[3]));
-        let ((thresholds, yes), (slots, no)) =
-            (even_0.deinterleave(even_1), odd_0.deinterleave(odd_1));
-        [thresholds, slots, yes, no]
+        split_fields(fours)
     }
+}
+
+/// Turns sixteen nodes into a vector for each of their fields.
+#[inline(always)]
+pub(super) fn split_fields<S: Simd>(fours: [i32x16<S>; 4]) -> [i32x16<S>; 4] {
+    let ((even_0, odd_0), (even_1, odd_1)) =
+        (fours[0].deinterleave(fours[1]), fours[2].deinterleave(fours[3]));
+    let ((thresholds, yes), (slots, no)) = (even_0.deinterleave(even_1), odd_0.deinterleave(odd_1));
+    [thresholds, slots, yes, no]
 }
 
 /// `table[index]` for each lane, by a permute for each part of the table.

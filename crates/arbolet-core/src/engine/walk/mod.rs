@@ -1,6 +1,8 @@
 //! The splits of a forest as the walking engines read them.
 
 mod descend;
+mod symmetric;
+mod twigs;
 
 use alloc::vec::Vec;
 
@@ -8,6 +10,7 @@ use hashbrown::HashMap;
 use zerocopy::{Immutable, IntoBytes};
 
 pub(super) use descend::{Keys, Lanes, TABLE_PART, Upcoming};
+pub(super) use twigs::Twigs;
 
 use super::inputs::Inputs;
 use super::keys;
@@ -29,6 +32,8 @@ pub(super) struct Walk {
     nodes: Vec<Node>,
     /// Each tree's first place.
     pub roots: Vec<u32>,
+    /// The most splits on a path through each branching tree.
+    pub depths: Vec<u32>,
     /// Slots from here on hold category ids.
     first_id_slot: u32,
     /// For each category test, a bit per id: whether it fails. A numeric test's outcome indexes
@@ -52,8 +57,8 @@ impl Walk {
         };
         let (mut nodes, mut roots) =
             (Vec::with_capacity(n_splits), Vec::with_capacity(trees.len()));
-        let mut visitor = Visitor::default();
-        for tree in trees {
+        let (mut visitor, mut depths) = (Visitor::default(), alloc::vec![0; trees.len()]);
+        for (tree, depth) in trees.iter().zip(&mut depths) {
             let first_leaf = (n_splits + tree.leaves.start) as u32;
             roots.push(if tree.splits.is_empty() { first_leaf } else { tree.splits.start as u32 });
             if forest.is_symmetric() {
@@ -68,9 +73,16 @@ impl Walk {
                     if side.n_splits > 0 { root as u32 } else { first_leaf + side.first_leaf }
                 });
                 nodes.push(node(&split, next));
+                *depth = yes.depth.max(*depth);
             });
         }
-        Self { nodes, roots, first_id_slot: inputs.n_numeric_slots() as u32, bits: sets.bits }
+        Self {
+            nodes,
+            roots,
+            depths,
+            first_id_slot: inputs.n_numeric_slots() as u32,
+            bits: sets.bits,
+        }
     }
 
     /// The place of the forest's first leaf.
@@ -122,18 +134,10 @@ impl Walk {
         }
     }
 
-    /// Finds the place of one row's leaf in each of some symmetric trees.
-    pub fn ask_all(&self, trees: &[Tree], places: &mut [u32], keys: &Keys<'_>) {
-        for (tree, place) in trees.iter().zip(places) {
-            let bit = |position: u32, fails: bool| 2 * position + u32::from(fails);
-            let position = if self.bits.is_empty() && !keys.rounded {
-                let nodes = self.nodes[tree.splits.clone()].iter().rev();
-                nodes.map(|node| keys.slots[node.slot as usize] > node.threshold).fold(0, bit)
-            } else {
-                tree.splits.clone().rev().map(|split| self.fails(split, keys, 0)).fold(0, bit)
-            };
-            *place = self.first_leaf() + tree.leaves.start as u32 + position;
-        }
+    /// Whether comparing keys settles every split.
+    #[inline(always)]
+    fn is_plain(&self, keys: &Keys<'_>) -> bool {
+        self.bits.is_empty() && !keys.rounded
     }
 
     /// Whether one lane fails a split.

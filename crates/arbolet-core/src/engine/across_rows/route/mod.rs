@@ -15,8 +15,8 @@ pub(super) use ordered::{MAX_TESTS, N_SLOTS, Slots};
 use super::positions::{Planes, Positions};
 use super::sets::RowSet;
 use crate::engine::Plan;
-use crate::engine::shape::Visitor;
-use crate::forest::{Forest, Tree};
+use crate::engine::walk::Twigs;
+use crate::forest::Tree;
 use crate::simd::{Level, dispatch};
 
 /// The most trees whose positions are found together.
@@ -31,33 +31,58 @@ pub(in crate::engine) enum Form {
     Perfect(u8),
     /// It is [`ordered`], whatever its shape.
     Ordered,
-    /// It has so many more leaves than a block has rows that only its top is routed, as a perfect
-    /// tree. The rows walk the rest.
-    Top,
+    /// It is [cut](Cut): so many levels are routed, as a perfect tree, and the rows walk the rest.
+    Top(u8),
+}
+
+/// Says which trees are cut, and where. Routing costs the same for a split that few rows meet, so
+/// it does not pay at the bottom of a large tree, least of all if few splits share a test.
+#[derive(Clone, Copy, Default)]
+pub(in crate::engine) struct Cut {
+    most_leaves: usize,
+    depth: u8,
+}
+
+impl Cut {
+    /// The most levels in a top.
+    pub const MAX_DEPTH: usize = perfect::MAX_DEPTH;
+
+    /// Those worth trying for trees of up to `n_leaves`.
+    pub fn choices(n_leaves: usize) -> impl Iterator<Item = Self> {
+        let sizes =
+            (6..=ordered::MAX_LEAVES.ilog2() as u8).filter(move |bits| n_leaves > 1 << bits);
+        let cuts = sizes.flat_map(|bits| {
+            (3..bits.min(Self::MAX_DEPTH as u8 + 1))
+                .map(move |depth| Self { most_leaves: 1 << bits, depth })
+        });
+        let none = Self { most_leaves: n_leaves, depth: 0 };
+        cuts.chain((n_leaves <= ordered::MAX_LEAVES).then_some(none))
+    }
 }
 
 impl Form {
-    /// The levels of a [`Form::Top`].
-    pub const TOP_DEPTH: usize = perfect::MAX_DEPTH;
-
-    pub fn of(forest: &Forest<'_>, tree: &Tree, visitor: &mut Visitor) -> Self {
-        if forest.is_symmetric() {
+    /// The form of tree `number`.
+    pub fn of(plan: &Plan, number: usize, cut: Cut) -> Self {
+        let (tree, depth) = (&plan.trees[number], plan.walk.depths[number] as usize);
+        if plan.forest().is_symmetric() {
             return Self::Symmetric;
         }
-        if tree.leaves.len() > ordered::MAX_LEAVES {
-            return Self::Top;
+        if tree.leaves.len() > cut.most_leaves {
+            return Self::Top(cut.depth);
         }
-        let depth = visitor.depth(forest, tree);
         let perfect = Self::Perfect(depth as u8);
         let pays = depth <= perfect::MAX_DEPTH && perfect.work(tree) <= Self::Ordered.work(tree);
         if pays { perfect } else { Self::Ordered }
     }
 
+    pub fn is_top(self) -> bool {
+        matches!(self, Self::Top(_))
+    }
+
     pub fn n_positions(self, tree: &Tree) -> usize {
         match self {
             Self::Symmetric | Self::Ordered => tree.leaves.len(),
-            Self::Perfect(depth) => 1 << depth,
-            Self::Top => 1 << Self::TOP_DEPTH,
+            Self::Perfect(depth) | Self::Top(depth) => 1 << depth,
         }
     }
 
@@ -67,7 +92,7 @@ impl Form {
             Self::Symmetric => 0.0,
             Self::Ordered => tree.leaves.len().next_multiple_of(8) as f32,
             // This includes the larger table of leaves.
-            Self::Perfect(_) | Self::Top => 0.38 * self.n_positions(tree) as f32,
+            Self::Perfect(_) | Self::Top(_) => 0.38 * self.n_positions(tree) as f32,
         }
     }
 }
@@ -108,21 +133,23 @@ pub(super) struct Routes {
     steps: Vec<ordered::Step>,
     /// The tests of each tree, in its form. Two share a load.
     words: Vec<u64>,
-    /// For perfect trees and tops: the walk's place at each position.
+    /// For perfect trees and tops: the place at each position, in the walk or among the twigs.
     places: Vec<u32>,
+    /// What lies below the tops.
+    pub twigs: Option<Twigs>,
     n_tests: usize,
 }
 
 /// The form of each tree, and the splits that routing in those forms reads.
 pub(super) fn choose_forms(plan: &Plan) -> (Vec<Form>, Vec<u32>) {
-    let (forest, mut visitor, mut splits) = (plan.forest(), Visitor::default(), Vec::new());
-    let forms: Vec<Form> =
-        plan.trees.iter().map(|tree| Form::of(forest, tree, &mut visitor)).collect();
+    let form = |number| Form::of(plan, number, plan.costs.blocks.cut);
+    let (forms, mut splits) = (Vec::from_iter((0..plan.trees.len()).map(form)), Vec::new());
     for (number, (tree, &form)) in plan.trees.iter().zip(&forms).enumerate() {
         match form {
-            Form::Top => plan
-                .walk
-                .fill_out(number, Form::TOP_DEPTH, &mut Vec::new(), |split| splits.extend(split)),
+            Form::Top(depth) => {
+                plan.walk
+                    .fill_out(number, depth.into(), &mut Vec::new(), |split| splits.extend(split))
+            }
             _ => splits.extend(tree.splits.start as u32..tree.splits.end as u32),
         }
     }
@@ -139,15 +166,16 @@ impl Routes {
         let (mut bundles, mut routes, mut steps) = (Vec::<Bundle>::new(), Vec::new(), Vec::new());
         let (mut words, mut places, mut fields) = (Vec::new(), Vec::new(), Vec::new());
         let mut bundler = ordered::Bundler::default();
+        let mut twigs = Twigs::new(plan).filter(|_| forms.iter().any(|form| form.is_top()));
         for (number, (tree, &form)) in plan.trees.iter().zip(forms).enumerate() {
             let (n_positions, first_place) = (form.n_positions(tree), places.len() as u32);
             let mut take = |count: usize| tests.split_off(..count).expect("each split has a test");
-            let own = if form == Form::Top { &[] } else { take(tree.splits.len()) };
+            let own = if form.is_top() { &[] } else { take(tree.splits.len()) };
             fields.clear();
             match form {
                 Form::Symmetric => fields.extend(own),
                 Form::Ordered => bundler.push(plan.forest(), tree, own, &mut fields),
-                Form::Perfect(_) | Form::Top => {
+                Form::Perfect(_) | Form::Top(_) => {
                     fields.push(0);
                     plan.walk.fill_out(
                         number,
@@ -155,12 +183,15 @@ impl Routes {
                         &mut places,
                         |split| {
                             fields.push(split.map_or(0, |split| match form {
-                                Form::Top => take(1)[0],
+                                Form::Top(_) => take(1)[0],
                                 _ => own[split as usize - tree.splits.start],
                             }));
                         },
                     );
                 }
+            }
+            if let Some(twigs) = &mut twigs {
+                twigs.push_tree(&plan.walk, &mut places[first_place as usize..]);
             }
             let start = words.len() as u32;
             words.extend(
@@ -186,7 +217,7 @@ impl Routes {
         }
         words.shrink_to_fit();
         places.shrink_to_fit();
-        Self { bundles, routes, steps, words, places, n_tests }
+        Self { bundles, routes, steps, words, places, twigs, n_tests }
     }
 
     /// The bundles that hold any of `trees`.
@@ -196,11 +227,11 @@ impl Routes {
         &rest[..rest.partition_point(|bundle| bundle.trees.start < trees.end)]
     }
 
-    /// The walk's place at each position of a tree, unless its positions are its leaves in order.
+    /// The place at each position of a tree, unless its positions are its leaves in order.
     #[inline(always)]
     pub fn places(&self, tree: usize) -> Option<&[u32]> {
         let Route { form, n_positions, first_place, .. } = self.routes[tree];
-        matches!(form, Form::Perfect(_) | Form::Top)
+        matches!(form, Form::Perfect(_) | Form::Top(_))
             .then(|| &self.places[first_place as usize..][..n_positions as usize])
     }
 
@@ -238,7 +269,7 @@ impl Routes {
             unsafe {
                 match route.form {
                     Form::Symmetric => symmetric_planes(simd, words, sets, &mut planes),
-                    Form::Perfect(_) | Form::Top => {
+                    Form::Perfect(_) | Form::Top(_) => {
                         perfect::planes(simd, words, n_positions, sets, &mut planes)
                     }
                     Form::Ordered => ordered::planes(simd, words, sets, slots, &mut planes),
