@@ -141,7 +141,7 @@ impl Reader {
 
     /// The keys of up to 16 values.
     #[cold]
-    pub fn keys_one_by_one<T: Float>(&self, values: &[T]) -> [i32; 16] {
+    fn keys_one_by_one<T: Float>(&self, values: &[T]) -> [i32; 16] {
         core::array::from_fn(|lane| values.get(lane).map_or(0, |&value| self.key(value)))
     }
 

@@ -70,8 +70,11 @@ impl<'a, T: Float> Tester<'a, T> {
         rows: Range<usize>,
         word: usize,
     ) {
-        let mut tile = usize::MAX;
+        // Reading the tiles fetches half of the next word, and the jobs share the rest.
+        let (mut tile, n_values) = (usize::MAX, WORD_ROWS * self.call.plan.inputs.own.len());
+        let share = (n_values / 2).div_ceil(self.tests.jobs.len().max(1)).next_multiple_of(16);
         for &Job { cell, ref task } in &self.tests.jobs {
+            self.tiles.fetch(share);
             if tile != cell / TILE_CELLS {
                 tile = cell / TILE_CELLS;
                 self.tiles.read(simd, tile * TILE_CELLS);

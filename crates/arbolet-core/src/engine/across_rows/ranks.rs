@@ -10,7 +10,7 @@ use super::sets::RowSet;
 use super::tile::Column;
 use crate::engine::buffer::{Line, as_keys, lines_for};
 use crate::engine::keys::{MISSING_FAILS, too_close};
-use crate::engine::permute::pick_i32;
+use crate::engine::permute::{has_wide_permutes, pick_i32};
 
 /// Vectors that are searched together, to hide the latency of each.
 const IN_FLIGHT: usize = 4;
@@ -45,12 +45,15 @@ pub(super) fn search<S: Simd, const ROUNDED: bool>(
     word: usize,
 ) -> u64 {
     let lanes = S::i32s::LEN;
+    // Hidden from the compiler, which would turn a masked addition into three instructions.
+    let one = if has_wide_permutes(simd.level()) { core::hint::black_box(1) } else { 1 };
     let mut close = 0;
     for (part, keys) in column.chunks_exact(IN_FLIGHT * lanes).enumerate() {
         let mut search = Search::<S> {
             keys: [S::i32s::splat(simd, 0); IN_FLIGHT],
             entries: [S::i32s::splat(simd, 1); IN_FLIGHT],
             close: [S::mask32s::splat(simd, false); IN_FLIGHT],
+            one: S::i32s::splat(simd, one),
         };
         let mut missing = search.close;
         for vector in 0..IN_FLIGHT {
@@ -79,6 +82,7 @@ struct Search<S: Simd> {
     keys: [S::i32s; IN_FLIGHT],
     entries: [S::i32s; IN_FLIGHT],
     close: [S::mask32s; IN_FLIGHT],
+    one: S::i32s,
 }
 
 impl<S: Simd> Search<S> {
@@ -103,7 +107,7 @@ impl<S: Simd> Search<S> {
             };
             above[vector] = keys.simd_gt(pivots);
             let doubled = entries + entries;
-            self.entries[vector] = above[vector].select(doubled + 1, doubled);
+            self.entries[vector] = above[vector].select(doubled + self.one, doubled);
             if ROUNDED {
                 self.close[vector] |= too_close(keys, pivots);
             }

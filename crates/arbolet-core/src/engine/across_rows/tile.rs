@@ -24,6 +24,8 @@ pub(super) struct Tiles<'a, T> {
     /// Every cell that is not read from dense rows: the derived ones, after any sparse ones.
     staged: &'a mut [Column],
     first_staged: usize,
+    /// What is not yet fetched of the next word of rows, if those are stored one after another.
+    ahead: &'a [T],
 }
 
 impl<'a, T: Float> Tiles<'a, T> {
@@ -37,7 +39,7 @@ impl<'a, T: Float> Tiles<'a, T> {
         let tile = carve(&mut lines, TILE_CELLS).try_into().expect("that many were carved");
         let staged = carve::<Column>(&mut lines, n_staged);
         staged.as_flattened_mut().fill(reader.key(call.request.absent.value::<T>()));
-        Self { call, reader, rows: 0..0, tile, staged, first_staged }
+        Self { call, reader, rows: 0..0, tile, staged, first_staged, ahead: &[] }
     }
 
     /// Turns to a word of rows.
@@ -59,7 +61,27 @@ impl<'a, T: Float> Tiles<'a, T> {
                 core::array::from_fn(|lane| call.rows.row(rows.start + lane, call.request));
             call.plan.forest().derive_lanes(&lanes[..rows.len()], columns, Reader::derived_key);
         }
+        if let Some(row_stride) = self.whole_row_stride() {
+            let ahead = call.rows.values.get(rows.end * row_stride..).unwrap_or_default();
+            self.ahead = &ahead[..ahead.len().min(WORD_ROWS * call.plan.inputs.own.len())];
+        }
         self.rows = rows;
+    }
+
+    /// The distance between rows, if each is read whole.
+    #[inline(always)]
+    fn whole_row_stride(&self) -> Option<usize> {
+        match self.call.rows.layout {
+            Layout::Dense { row_stride, column_stride: 1, column_of: None } if self.call.plan.inputs.reads_whole_rows() => Some(row_stride),
+            _ => None,
+        }
+    }
+
+    /// Fetches so many values of the next word of rows. Main memory keeps up only if this is spread
+    /// over all the work on a word.
+    #[inline(always)]
+    pub fn fetch(&mut self, count: usize) {
+        prefetch(self.ahead.split_off(..count.min(self.ahead.len())).unwrap_or_default());
     }
 
     /// Reads the cells from `first`, a multiple of [`TILE_CELLS`], for [`Self::column`].
@@ -71,7 +93,7 @@ impl<'a, T: Float> Tiles<'a, T> {
         };
         let features =
             inputs.own.get(first..inputs.own.len().min(first + TILE_CELLS)).unwrap_or_default();
-        if column_stride == 1 && column_of.is_none() && inputs.reads_whole_rows() {
+        if self.whole_row_stride().is_some() {
             return self.transpose(simd, row_stride, first, features.len());
         }
         for (column, &feature) in self.tile.iter_mut().zip(features) {
@@ -112,26 +134,22 @@ impl<'a, T: Float> Tiles<'a, T> {
     fn transpose<S: Simd>(&mut self, simd: S, row_stride: usize, first: usize, n_cells: usize) {
         let (lanes, values, reader) = (S::i32s::LEN, self.call.rows.values, self.reader);
         let first_value = self.rows.start * row_stride + first;
-        // Each tile fetches its share of the next word of rows, in the order of their addresses.
-        let ahead = (self.rows.end * row_stride).saturating_add(first * WORD_ROWS);
-        let ahead = values.get(ahead..).unwrap_or_default();
-        let mut ahead = ahead[..ahead.len().min(n_cells * WORD_ROWS)].chunks(lanes * lanes);
         for cell in (0..n_cells).step_by(lanes) {
             for lane in (0..self.rows.len()).step_by(lanes) {
-                prefetch(ahead.next().unwrap_or_default());
-                let mut square = [S::i32s::splat(simd, 0); TILE_CELLS];
-                let mut start = first_value + lane * row_stride + cell;
-                for row in &mut square[..lanes] {
-                    *row = match values.get(start..start + lanes) {
-                        Some(values) => reader.keys(simd, values),
-                        None => {
-                            let keys =
-                                reader.keys_one_by_one(values.get(start..).unwrap_or_default());
-                            S::i32s::from_slice(simd, &keys[..lanes])
-                        }
-                    };
-                    start += row_stride;
+                self.fetch(lanes * lanes / 2);
+                let (rest, padded) = (&values[first_value + lane * row_stride + cell..], &mut None);
+                let (rest, stride) = match row_stride.saturating_mul(lanes - 1) < rest.len().saturating_sub(lanes - 1) {
+                    true => (rest, row_stride),
+                    false => (padded.insert(pad(rest, row_stride)).as_flattened(), TILE_CELLS),
+                };
+                // Unrolled, so that the square stays in registers.
+                macro_rules! read {
+                    ($($row:literal)*) => {[$(match $row < lanes {
+                        true => reader.keys(simd, &rest[$row * stride..][..lanes]),
+                        false => S::i32s::splat(simd, 0),
+                    }),*]};
                 }
+                let mut square = read!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
                 for _ in 0..lanes.ilog2() {
                     let old = square;
                     for pair in 0..lanes / 2 {
@@ -145,4 +163,18 @@ impl<'a, T: Float> Tiles<'a, T> {
             }
         }
     }
+}
+
+/// The square at the start of `values`, which end before it does.
+#[inline(never)]
+fn pad<T: Float>(values: &[T], row_stride: usize) -> [[T; TILE_CELLS]; TILE_CELLS] {
+    let mut square = [[T::ZERO; TILE_CELLS]; TILE_CELLS];
+    for (number, row) in square.iter_mut().enumerate() {
+        let values = values.get(row_stride.saturating_mul(number)..).unwrap_or_default();
+        match values.first_chunk() {
+            Some(values) => *row = *values,
+            None => row[..values.len()].copy_from_slice(values),
+        }
+    }
+    square
 }
