@@ -10,7 +10,7 @@ use alloc::vec::Vec;
 use core::ops::Range;
 
 use fearless_simd::prelude::*;
-pub(super) use ordered::{MAX_TESTS, N_SLOTS, Slots};
+pub(super) use ordered::{N_SLOTS, Slots};
 
 use super::positions::{Planes, Positions};
 use super::sets::RowSet;
@@ -21,6 +21,8 @@ use crate::simd::{Level, dispatch};
 
 /// The most trees whose positions are found together.
 pub(super) const BUNDLE_TREES: usize = 16;
+/// The most distinct tests, whose sets take 64 MiB.
+pub(super) const MAX_TESTS: usize = 1 << 20;
 
 /// How a tree is routed.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -97,41 +99,44 @@ impl Form {
     }
 }
 
-/// The rows that fail each test, with a set for every test of some [`Routes`].
+/// Sets of rows that are read without a bounds check, which would cost as much as the load.
 #[derive(Clone, Copy)]
-struct TestSets<'a, R>(&'a [R]);
+struct Sets<'a, R>(&'a [R]);
 
-impl<R: RowSet> TestSets<'_, R> {
-    /// A bounds check here would cost as much as the load.
-    ///
+/// How a set's number is stored. An address can be scaled from this to either width of set for free.
+const fn offset(number: u32) -> u32 {
+    number * size_of::<u64>() as u32
+}
+
+impl<R: RowSet> Sets<'_, R> {
     /// # Safety
-    /// `test` must come from those routes.
+    /// The [`offset`] must be that of one of the sets.
     #[inline(always)]
-    unsafe fn failing<S: Simd>(self, simd: S, test: u32) -> R::Loaded<S> {
-        // SAFETY: `Routes::new` checks each test, and `Routes::route` the number of sets.
-        unsafe { self.0.get_unchecked(test as usize) }.get(simd)
+    unsafe fn get<S: Simd>(self, simd: S, offset: u32) -> R::Loaded<S> {
+        // SAFETY: the caller vouches for the offset.
+        unsafe { &*self.0.as_ptr().byte_add(offset as usize * R::WORDS) }.get(simd)
     }
 }
 
 /// Trees that are routed together, so that no step waits for the one before.
 pub(super) struct Bundle {
     pub trees: Range<usize>,
-    steps: Range<usize>,
+    guards: Range<usize>,
 }
 
 pub(super) struct Route {
     pub form: Form,
     pub n_positions: u32,
     first_place: u32,
-    /// Its part of [`Routes::words`].
-    words: Range<u32>,
+    /// Its part of [`Routes::runs`] if it is ordered, and otherwise of [`Routes::words`].
+    program: Range<u32>,
 }
 
 pub(super) struct Routes {
     bundles: Vec<Bundle>,
     pub routes: Vec<Route>,
-    steps: Vec<ordered::Step>,
-    /// The tests of each tree, in its form. Two share a load.
+    runs: Vec<ordered::Run>,
+    /// The offsets of tests. Two share a load.
     words: Vec<u64>,
     /// For perfect trees and tops: the place at each position, in the walk or among the twigs.
     places: Vec<u32>,
@@ -163,7 +168,7 @@ impl Routes {
             (1..=MAX_TESTS).contains(&n_tests)
                 && tests.iter().all(|&test| (test as usize) < n_tests)
         );
-        let (mut bundles, mut routes, mut steps) = (Vec::<Bundle>::new(), Vec::new(), Vec::new());
+        let (mut bundles, mut routes) = (Vec::<Bundle>::new(), Vec::new());
         let (mut words, mut places, mut fields) = (Vec::new(), Vec::new(), Vec::new());
         let mut bundler = ordered::Bundler::default();
         let mut twigs = Twigs::new(plan).filter(|_| forms.iter().any(|form| form.is_top()));
@@ -174,7 +179,7 @@ impl Routes {
             fields.clear();
             match form {
                 Form::Symmetric => fields.extend(own),
-                Form::Ordered => bundler.push(plan.forest(), tree, own, &mut fields),
+                Form::Ordered => {}
                 Form::Perfect(_) | Form::Top(_) => {
                     fields.push(0);
                     plan.walk.fill_out(
@@ -193,31 +198,27 @@ impl Routes {
             if let Some(twigs) = &mut twigs {
                 twigs.push_tree(&plan.walk, &mut places[first_place as usize..]);
             }
-            let start = words.len() as u32;
-            words.extend(
-                fields
-                    .chunks(2)
-                    .map(|pair| u64::from(pair[0]) | u64::from(*pair.get(1).unwrap_or(&0)) << 32),
-            );
+            let program = match form {
+                Form::Ordered => bundler.push(plan.forest(), tree, own),
+                _ => push_fields(&mut words, &fields),
+            };
             routes.push(Route {
                 form,
                 n_positions: n_positions as u32,
                 first_place,
-                words: start..words.len() as u32,
+                program: program.start as u32..program.end as u32,
             });
 
             let first_tree = bundles.last().map_or(0, |last| last.trees.end);
             let has_room = |next| number + 1 - first_tree < BUNDLE_TREES && bundler.has_room(next);
             if !plan.trees.get(number + 1).is_some_and(has_room) {
-                bundles.push(Bundle {
-                    trees: first_tree..number + 1,
-                    steps: bundler.finish(&mut steps),
-                });
+                bundles.push(Bundle { trees: first_tree..number + 1, guards: bundler.finish() });
             }
         }
+        bundler.runs.shrink_to_fit();
         words.shrink_to_fit();
         places.shrink_to_fit();
-        Self { bundles, routes, steps, words, places, twigs, n_tests }
+        Self { bundles, routes, runs: bundler.runs, words, places, twigs, n_tests }
     }
 
     /// The bundles that hold any of `trees`.
@@ -246,7 +247,7 @@ impl Routes {
         positions: &mut [Positions],
     ) {
         assert!(failing.len() >= self.n_tests);
-        let sets = TestSets(failing);
+        let sets = Sets(failing);
         dispatch!(level, simd => self.route_with(simd, bundle, sets, slots, positions));
     }
 
@@ -255,29 +256,41 @@ impl Routes {
         &self,
         simd: S,
         bundle: &Bundle,
-        sets: TestSets<'_, R>,
+        sets: Sets<'_, R>,
         slots: &mut Slots<R>,
         positions: &mut [Positions],
     ) {
-        // SAFETY: the steps are those of these routes.
-        unsafe { ordered::prepare(simd, &self.steps[bundle.steps.clone()], sets, slots) };
+        // SAFETY: `new` has checked the tests of every run, and `route` the number of sets.
+        unsafe { ordered::prepare(simd, &self.runs[bundle.guards.clone()], sets, slots) };
         for (route, positions) in self.routes[bundle.trees.clone()].iter().zip(positions) {
-            let words = &self.words[route.words.start as usize..route.words.end as usize];
+            let program = route.program.start as usize..route.program.end as usize;
             let n_positions = route.n_positions as usize;
             let mut planes = Planes::<S, R>::new(simd);
-            // SAFETY: the words are those of these routes, and are read in their own form.
+            // SAFETY: the same holds for the words.
             unsafe {
                 match route.form {
-                    Form::Symmetric => symmetric_planes(simd, words, sets, &mut planes),
-                    Form::Perfect(_) | Form::Top(_) => {
-                        perfect::planes(simd, words, n_positions, sets, &mut planes)
+                    Form::Symmetric => {
+                        symmetric_planes(simd, &self.words[program], sets, &mut planes)
                     }
-                    Form::Ordered => ordered::planes(simd, words, sets, slots, &mut planes),
+                    Form::Perfect(_) | Form::Top(_) => {
+                        perfect::planes(simd, &self.words[program], n_positions, sets, &mut planes)
+                    }
+                    Form::Ordered => {
+                        ordered::planes(simd, &self.runs[program], sets, slots, &mut planes)
+                    }
                 }
             }
             positions.set(simd, &planes, n_positions);
         }
     }
+}
+
+/// Appends the offsets of `tests` in pairs, and returns where they are.
+fn push_fields(words: &mut Vec<u64>, tests: &[u32]) -> Range<usize> {
+    let (start, field) =
+        (words.len(), |at| tests.get(at).map_or(0, |&test| u64::from(offset(test))));
+    words.extend((0..tests.len()).step_by(2).map(|at| field(at) | field(at + 1) << 32));
+    start..words.len()
 }
 
 /// One of the 32-bit fields that `words` hold in pairs.
@@ -287,12 +300,12 @@ fn field(words: &[u64], index: usize) -> u32 {
 }
 
 /// # Safety
-/// The fields of `words` must be tests of `sets`.
+/// The fields of `words` must be offsets in `sets`.
 #[inline(always)]
 unsafe fn symmetric_planes<S: Simd, R: RowSet>(
     simd: S,
     words: &[u64],
-    sets: TestSets<'_, R>,
+    sets: Sets<'_, R>,
     planes: &mut Planes<S, R>,
 ) {
     macro_rules! pairs {
@@ -300,8 +313,8 @@ unsafe fn symmetric_planes<S: Simd, R: RowSet>(
             let Some(word) = words.get($pair..=$pair) else { return };
             // SAFETY: the caller vouches for the fields.
             unsafe {
-                planes.0[2 * $pair] = sets.failing(simd, field(word, 0));
-                planes.0[2 * $pair + 1] = sets.failing(simd, field(word, 1));
+                planes.0[2 * $pair] = sets.get(simd, field(word, 0));
+                planes.0[2 * $pair + 1] = sets.get(simd, field(word, 1));
             }
         )*};
     }

@@ -17,132 +17,157 @@ use core::ops::Range;
 
 use fearless_simd::prelude::*;
 
-use super::{Planes, RowSet, TestSets, field};
+use super::{Planes, RowSet, Sets, offset};
 use crate::engine::shape::Visitor;
 use crate::forest::{Forest, Tree};
 
-const SLOT_BITS: u32 = 12;
 /// The most leaves in a tree. Past that, walking most of it is quicker anyway.
-pub const MAX_LEAVES: usize = N_SLOTS;
-/// The most distinct tests.
-pub const MAX_TESTS: usize = 1 << (u32::BITS - SLOT_BITS);
+pub const MAX_LEAVES: usize = 4096;
 
 /// Splits whose parities are found together.
 const RUN: usize = 8;
-pub const N_SLOTS: usize = 1 << SLOT_BITS;
+pub const N_SLOTS: usize = 1 + MAX_LEAVES;
 /// An empty set, and then `excluded` for each split that is a guard.
 pub type Slots<R> = [R; N_SLOTS];
 /// A bundle ends near this many slots, so that they stay in the first-level cache.
 const BUNDLE_SLOTS: usize = 192;
 
-/// A split's test and the slot of its guard.
-fn pack(test: u32, guard: u32) -> u32 {
-    test << SLOT_BITS | guard
+/// The [`offset`]s of some splits' tests, and of their guards' slots. No row fails the padding.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Run {
+    tests: [u32; RUN],
+    guards: [u16; RUN],
 }
 
-/// # Safety
-/// The packed test must be one of `sets`.
-#[inline(always)]
-unsafe fn excluded<S: Simd, R: RowSet>(
-    simd: S,
-    packed: u32,
-    sets: TestSets<'_, R>,
-    slots: &Slots<R>,
-) -> R::Loaded<S> {
-    // SAFETY: the caller vouches for the test.
-    let failing = unsafe { sets.failing(simd, packed >> SLOT_BITS) };
-    failing | slots[packed as usize % N_SLOTS].get(simd)
+impl Run {
+    /// # Safety
+    /// The run's tests must be among `tests`.
+    #[inline(always)]
+    unsafe fn excluded<S: Simd, R: RowSet>(
+        &self,
+        simd: S,
+        split: usize,
+        tests: Sets<'_, R>,
+        slots: &Slots<R>,
+    ) -> R::Loaded<S> {
+        // SAFETY: the caller vouches for the test, and `Bundler::finish` has checked the guard.
+        unsafe {
+            tests.get(simd, self.tests[split]) | Sets(slots).get(simd, self.guards[split].into())
+        }
+    }
 }
 
-/// Fills the slot of a guard: the slot's number, and the guard packed.
-#[derive(Clone, Copy)]
-pub(super) struct Step(u64);
+/// A split's test, and the number of its guard in the bundle, which counts from 1.
+#[derive(Clone, Copy, Default)]
+struct Draft {
+    test: u32,
+    guard: u16,
+}
 
-/// Gives out the slots of one bundle, and lists its steps level by level.
+/// Lists the runs of each bundle: those of its trees, and then those of its guards.
 #[derive(Default)]
 pub(super) struct Bundler {
+    pub runs: Vec<Run>,
     visitor: Visitor,
-    n_slots: u32,
-    levels: Vec<Vec<Step>>,
-    /// For each split of a tree: its guard's slot, and how many guards are above it.
-    guards: Vec<(u32, usize)>,
+    /// The bundle's splits, from left to right.
+    splits: Vec<Draft>,
+    /// The bundle's guards, each with how many are above it and its number.
+    guards: Vec<(u16, u16, Draft)>,
+    /// For each split of a tree: how many guards are above it, and the nearest.
+    above: Vec<(u16, u16)>,
 }
 
 impl Bundler {
     pub fn has_room(&self, tree: &Tree) -> bool {
-        self.n_slots as usize + tree.splits.len() / 2 < BUNDLE_SLOTS
+        self.guards.len() + tree.splits.len() / 2 < BUNDLE_SLOTS
     }
 
-    /// Adds a tree whose splits have `tests`. `fields` gets them packed, from left to right.
-    pub fn push(&mut self, forest: &Forest<'_>, tree: &Tree, tests: &[u32], fields: &mut Vec<u32>) {
-        // No row fails the padding, which ends the running intersection.
-        fields.resize(tests.len().next_multiple_of(RUN), pack(0, 0));
-        self.guards.resize(tests.len(), (0, 0));
-        self.guards.fill((0, 0));
+    /// Adds a tree whose splits have `tests`, and returns where its runs will be.
+    pub fn push(&mut self, forest: &Forest<'_>, tree: &Tree, tests: &[u32]) -> Range<usize> {
+        let start = self.splits.len();
+        // The padding ends the running intersection.
+        self.splits.resize(start + tests.len().next_multiple_of(RUN), Draft::default());
+        self.above.clear();
+        self.above.resize(tests.len(), (0, 0));
         self.visitor.visit(forest, tree, |index, split, subtree| {
             let position = index - tree.splits.start;
-            let (guard, level) = self.guards[position];
-            let packed = pack(tests[position], guard);
-            fields[subtree.first_leaf as usize + split.n_yes] = packed;
+            let (level, guard) = self.above[position];
+            let draft = Draft { test: tests[position], guard };
+            self.splits[start + subtree.first_leaf as usize + split.n_yes] = draft;
             let [yes, no] = subtree.sides(&split);
             if no.n_splits > 0 {
-                self.guards[position + 1 + split.n_yes] = (guard, level);
+                self.above[position + 1 + split.n_yes] = (level, guard);
             }
             if yes.n_splits > 0 {
-                self.n_slots += 1;
-                self.guards[position + 1] = (self.n_slots, level + 1);
-                self.levels.resize(self.levels.len().max(level + 1), Vec::new());
-                self.levels[level].push(Step(u64::from(self.n_slots) << 32 | u64::from(packed)));
+                let number = self.guards.len() as u16 + 1;
+                self.above[position + 1] = (level + 1, number);
+                self.guards.push((level, number, draft));
             }
         });
-        assert!((self.n_slots as usize) < N_SLOTS);
+        self.runs.len() + start / RUN..self.runs.len() + self.splits.len() / RUN
     }
 
-    /// Appends the bundle's steps, and starts another.
-    pub fn finish(&mut self, steps: &mut Vec<Step>) -> Range<usize> {
-        let start = steps.len();
-        self.levels.iter_mut().for_each(|level| steps.append(level));
-        self.n_slots = 0;
-        start..steps.len()
+    /// Ends the bundle, and returns where the runs of its guards are.
+    pub fn finish(&mut self) -> Range<usize> {
+        assert!(self.guards.len().next_multiple_of(RUN) < N_SLOTS);
+        // Slots are filled level by level, so that none waits for the one before.
+        self.guards.sort_by_key(|&(level, ..)| level);
+        let mut slots = alloc::vec![0; 1 + self.guards.len()];
+        for (slot, &(_, number, _)) in (1..).zip(&self.guards) {
+            slots[usize::from(number)] = offset(slot) as u16;
+        }
+        let start = self.runs.len() + self.splits.len() / RUN;
+        self.splits.extend(self.guards.drain(..).map(|(.., draft)| draft));
+        self.runs.extend(self.splits.chunks(RUN).map(|drafts| {
+            let mut run = Run::default();
+            for (split, draft) in drafts.iter().enumerate() {
+                (run.tests[split], run.guards[split]) =
+                    (offset(draft.test), slots[usize::from(draft.guard)]);
+            }
+            run
+        }));
+        self.splits.clear();
+        start..self.runs.len()
     }
 }
 
-/// Fills the slots of a bundle's guards.
+/// Fills the slots from the runs of a bundle's guards.
 ///
 /// # Safety
-/// The steps' tests must be among `sets`.
+/// The runs' tests must be among `tests`.
 #[inline(always)]
 pub(super) unsafe fn prepare<S: Simd, R: RowSet>(
     simd: S,
-    steps: &[Step],
-    sets: TestSets<'_, R>,
+    runs: &[Run],
+    tests: Sets<'_, R>,
     slots: &mut Slots<R>,
 ) {
     slots[0] = R::default();
-    for &Step(step) in steps {
-        // SAFETY: the caller vouches for the test.
-        let rows = unsafe { excluded(simd, step as u32, sets, slots) };
-        slots[(step >> 32) as usize % N_SLOTS].set(rows);
+    for (number, run) in (0..N_SLOTS / RUN).zip(runs) {
+        for split in 0..RUN {
+            // SAFETY: the caller vouches for the test.
+            let rows = unsafe { run.excluded(simd, split, tests, slots) };
+            slots[1 + number * RUN + split].set(rows);
+        }
     }
 }
 
 /// # Safety
-/// The tests that are packed in `words` must be among `sets`.
+/// The runs' tests must be among `tests`.
 #[inline(always)]
 pub(super) unsafe fn planes<S: Simd, R: RowSet>(
     simd: S,
-    words: &[u64],
-    sets: TestSets<'_, R>,
+    runs: &[Run],
+    tests: Sets<'_, R>,
     slots: &Slots<R>,
     Planes(planes): &mut Planes<S, R>,
 ) {
     let mut after = [R::splat(simd, u64::MAX); RUN + 1];
-    for (number, run) in (1u32..).zip(words.as_chunks::<{ RUN / 2 }>().0) {
+    for (number, run) in (1u32..).zip(runs) {
         after[0] = after[RUN];
         for split in 0..RUN {
             // SAFETY: the caller vouches for the test.
-            after[split + 1] =
-                after[split] & unsafe { excluded(simd, field(run, split), sets, slots) };
+            after[split + 1] = after[split] & unsafe { run.excluded(simd, split, tests, slots) };
         }
         // Within a run, each set goes only to the highest bit that it counts for.
         planes[0] ^= (after[1] ^ after[3]) ^ (after[5] ^ after[7]);

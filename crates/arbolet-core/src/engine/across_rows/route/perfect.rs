@@ -5,20 +5,20 @@
 
 use fearless_simd::prelude::*;
 
-use super::{Planes, RowSet, TestSets, field};
+use super::{Planes, RowSet, Sets, field};
 
 pub(super) const MAX_DEPTH: usize = 11;
 
 /// The tests of level `d` start at field `2^d` of `words`.
 ///
 /// # Safety
-/// The fields of `words` must be tests of `sets`.
+/// The fields of `words` must be offsets in `sets`.
 #[inline(always)]
 pub(super) unsafe fn planes<S: Simd, R: RowSet>(
     simd: S,
     words: &[u64],
     n_positions: usize,
-    sets: TestSets<'_, R>,
+    sets: Sets<'_, R>,
     planes: &mut Planes<S, R>,
 ) {
     // The first levels have constant sizes, so that they stay in registers.
@@ -30,7 +30,7 @@ pub(super) unsafe fn planes<S: Simd, R: RowSet>(
             let level = &words[..1 << $level];
             planes.0[$level] = choose::<S, R, $level>(planes, #[inline(always)] |node| {
                 // SAFETY: the caller vouches for the fields.
-                unsafe { sets.failing(simd, field(level, (1 << $level) + node)) }
+                unsafe { sets.get(simd, field(level, (1 << $level) + node)) }
             });
         )*};
     }
@@ -47,7 +47,7 @@ pub(super) unsafe fn planes<S: Simd, R: RowSet>(
             let mut rows = choose::<S, R, 5>(
                 planes,
                 #[inline(always)]
-                |node| unsafe { sets.failing(simd, field(run, node)) },
+                |node| unsafe { sets.get(simd, field(run, node)) },
             );
             let n_pairs = number.trailing_ones() as usize;
             for bit in 0..n_pairs {
