@@ -20,7 +20,9 @@ use crate::simd::dispatch;
 pub(super) struct Leaves {
     #[cfg(target_arch = "x86_64")]
     tables: Option<super::tables::Tables>,
-    /// Otherwise the bytes of plain leaves that are not in order already, and each tree's start.
+    #[cfg(target_arch = "x86_64")]
+    shuffles: Option<super::shuffles::Shuffles>,
+    /// Without tables, the bytes of plain leaves that are not in order already, and each tree's start.
     values: Vec<u8>,
     starts: Vec<u32>,
 }
@@ -44,6 +46,8 @@ impl Leaves {
         let mut leaves = Self {
             #[cfg(target_arch = "x86_64")]
             tables: super::tables::Tables::new(plan, routes),
+            #[cfg(target_arch = "x86_64")]
+            shuffles: super::shuffles::Shuffles::new(plan, routes),
             values: Vec::new(),
             starts: Vec::new(),
         };
@@ -113,6 +117,13 @@ impl Leaves {
         #[cfg(target_arch = "x86_64")]
         if let (Some(tables), Some(avx512)) = (&self.tables, simd.level().as_avx512()) {
             return tables.add(avx512, routes, number, positions, totals);
+        }
+        #[cfg(target_arch = "x86_64")]
+        if let (Some(shuffles), Some(avx2)) = (&self.shuffles, simd.level().as_avx2())
+            && simd.level().as_avx512().is_none()
+            && shuffles.add(avx2, number, &positions[0], totals.columns(margin))
+        {
+            return 1;
         }
         if !plan.has_plain_leaves() {
             return 0;

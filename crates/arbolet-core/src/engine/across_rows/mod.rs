@@ -13,6 +13,8 @@ mod ranks;
 mod route;
 mod sets;
 #[cfg(target_arch = "x86_64")]
+mod shuffles;
+#[cfg(target_arch = "x86_64")]
 mod tables;
 mod tile;
 

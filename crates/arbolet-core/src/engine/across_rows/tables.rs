@@ -192,7 +192,7 @@ fn add_parts<
 ) {
     let tables: [[[Line; LINES]; PARTS]; TREES] =
         *tables.as_chunks().0.as_chunks().0.first_chunk().expect("the trees have tables");
-    let order = const { row_order(SIZE, PARTS) };
+    let order = const { row_order::<64>(SIZE, PARTS) };
     for (word, sums) in (0..8).zip(sums) {
         let mut bytes = [u64x8::splat(simd, 0); TREES];
         for tree in 0..TREES {
@@ -223,7 +223,7 @@ fn add_pages<'a, S: Float, const PARTS: usize>(
     Positions { low_bytes, high_bytes }: &Positions,
     sums: impl Iterator<Item = &'a mut [S; 64]>,
 ) {
-    let order = const { row_order(1, PARTS) };
+    let order = const { row_order::<64>(1, PARTS) };
     for ((sums, low), high) in sums.zip(low_bytes).zip(high_bytes) {
         let index = low.load(simd).swizzle_dyn(order);
         let mut page_of_row =
@@ -268,11 +268,11 @@ fn join_and_add<S: Float, const SIZE: usize, const PARTS: usize>(
 }
 
 /// Which row each byte of the positions must hold, for the joined values to come out in row order.
-const fn row_order(size: usize, parts: usize) -> [u8; 64] {
-    let (per_vector, per_block) = (64 / (size * parts), 16 / (size * parts));
-    let mut order = [0; 64];
+pub(super) const fn row_order<const BYTES: usize>(size: usize, parts: usize) -> [u8; BYTES] {
+    let (per_vector, per_block) = (BYTES / (size * parts), 16 / (size * parts));
+    let mut order = [0; BYTES];
     let mut at = 0;
-    while at < 64 {
+    while at < BYTES {
         let (block, element, byte) = (at / 16, at % 16 / size, at % size);
         let vector = byte * parts + element / per_block;
         order[at] = (vector * per_vector + block * per_block + element % per_block) as u8;

@@ -72,7 +72,11 @@ impl<'a, T: Float> Tiles<'a, T> {
     #[inline(always)]
     fn whole_row_stride(&self) -> Option<usize> {
         match self.call.rows.layout {
-            Layout::Dense { row_stride, column_stride: 1, column_of: None } if self.call.plan.inputs.reads_whole_rows() => Some(row_stride),
+            Layout::Dense { row_stride, column_stride: 1, column_of: None }
+                if self.call.plan.inputs.reads_whole_rows() =>
+            {
+                Some(row_stride)
+            }
             _ => None,
         }
     }
@@ -138,7 +142,9 @@ impl<'a, T: Float> Tiles<'a, T> {
             for lane in (0..self.rows.len()).step_by(lanes) {
                 self.fetch(lanes * lanes / 2);
                 let (rest, padded) = (&values[first_value + lane * row_stride + cell..], &mut None);
-                let (rest, stride) = match row_stride.saturating_mul(lanes - 1) < rest.len().saturating_sub(lanes - 1) {
+                let (rest, stride) = match row_stride.saturating_mul(lanes - 1)
+                    < rest.len().saturating_sub(lanes - 1)
+                {
                     true => (rest, row_stride),
                     false => (padded.insert(pad(rest, row_stride)).as_flattened(), TILE_CELLS),
                 };

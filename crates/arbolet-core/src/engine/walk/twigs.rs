@@ -215,9 +215,9 @@ impl Bundle {
             let is_open = (words & (fails.to_bitmask() << EXIT_SHIFT) as i32).simd_eq(0);
             exits.compress(is_open & own)[0]
         };
-        if ROUNDED {
+        let close = too_close(keys, thresholds + passes);
+        if ROUNDED && close.any_true() {
             // Failing more splits never gives an earlier exit, so the two extremes decide.
-            let close = too_close(keys, thresholds + passes);
             let (earliest, latest) = (exit(fails & !close), exit(fails | close));
             return select_unpredictable(
                 earliest == latest,
