@@ -59,15 +59,19 @@ pub(crate) fn with_capacity<T>(capacity: usize) -> Result<Vec<T>> {
 }
 
 /// Like [`Vec::push`], but a list grows by a quarter, so that little is paid for and not used.
-#[inline]
+#[inline(always)]
 pub(crate) fn push<T>(list: &mut Vec<T>, item: T) -> Result<()> {
     if list.len() == list.capacity() {
-        let more = (list.len() / 4).max(256 / size_of::<T>().max(1)).max(1);
-        spend::<T>(more)?;
-        list.reserve_exact(more);
+        grow(list)?;
     }
     list.push(item);
     Ok(())
+}
+
+#[cold]
+fn grow<T>(list: &mut Vec<T>) -> Result<()> {
+    let more = (list.len() / 4).max(256 / size_of::<T>().max(1)).max(1);
+    spend::<T>(more).map(|()| list.reserve_exact(more))
 }
 
 /// Like [`Iterator::collect`].

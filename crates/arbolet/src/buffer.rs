@@ -1,4 +1,4 @@
-//! Allocates results. A length that came from a user's shape gives an error, never an abort.
+//! Allocates large buffers. A length that came from a user's shape gives an error, never an abort.
 
 use arbolet_core::tensor::Error;
 use zerocopy::FromZeros;
@@ -19,9 +19,16 @@ pub(crate) fn zeroed<T: FromZeros>(len: usize) -> Result<Vec<T>, Error> {
     Ok(values)
 }
 
-/// Faulting a large result in by small pages takes several times longer than computing it.
+/// Like `Vec::with_capacity`, for a size that follows from memory already held.
+pub(crate) fn with_capacity<T>(capacity: usize) -> Vec<T> {
+    let mut values = Vec::with_capacity(capacity);
+    prefer_huge_pages(values.spare_capacity_mut());
+    values
+}
+
+/// Faulting a large buffer in by small pages takes several times longer than filling it.
 #[cfg(target_os = "linux")]
-fn prefer_huge_pages<T>(buffer: &mut [T]) {
+pub(crate) fn prefer_huge_pages<T>(buffer: &mut [T]) {
     const HUGE_PAGE: usize = 2 << 20;
     let start = buffer.as_mut_ptr().cast::<u8>();
     let skip = start.align_offset(HUGE_PAGE);
@@ -34,4 +41,4 @@ fn prefer_huge_pages<T>(buffer: &mut [T]) {
 }
 
 #[cfg(not(target_os = "linux"))]
-fn prefer_huge_pages<T>(_: &mut [T]) {}
+pub(crate) fn prefer_huge_pages<T>(_: &mut [T]) {}

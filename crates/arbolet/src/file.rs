@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Read, Seek};
 use std::path::Path;
 
-use crate::{Error, Result};
+use crate::{Error, Result, buffer};
 
 const MAX_MODEL_GIB: u64 = 4;
 
@@ -15,6 +15,7 @@ pub(crate) fn read_model(path: &Path) -> Result<Vec<u8>> {
     let length = file.metadata()?.len();
     if length <= limit {
         bytes.try_reserve_exact(length as usize).map_err(io::Error::from)?;
+        buffer::prefer_huge_pages(bytes.spare_capacity_mut());
         file.take(limit + 1).read_to_end(&mut bytes)?;
     }
     if length.max(bytes.len() as u64) > limit {

@@ -74,10 +74,10 @@ pub fn narrow_down(key: i64) -> i32 {
     let (bits, shift) = as_fixed_point(key);
     if key >= INFINITY_64 {
         INFINITY_32
-    } else if key >= 0 {
-        (bits >> shift).min(INFINITY_32 as u64 - 1) as i32
     } else if key >= -INFINITY_64 {
-        -(((bits + (1 << shift) - 1) >> shift).min(INFINITY_32 as u64) as i32)
+        let positive = (bits >> shift).min(INFINITY_32 as u64 - 1) as i32;
+        let negative = -(((bits + (1 << shift) - 1) >> shift).min(INFINITY_32 as u64) as i32);
+        core::hint::select_unpredictable(key >= 0, positive, negative)
     } else {
         -INFINITY_32 - 1
     }

@@ -89,6 +89,8 @@ impl<'a> Forest<'a> {
 
     fn check_splits(&self, tree: &Tree) -> Result<(), FormatError> {
         let split = |index| self.checked_split(index);
+        // Bit `i` says that the chain of no sides from the next split passes `i` splits after it.
+        let mut chain = 1u64;
         // Backwards, so that the hops below cross only what is known to nest, and each split is
         // hopped over once.
         for index in tree.splits.clone().rev() {
@@ -105,6 +107,13 @@ impl<'a> Forest<'a> {
             // The yes side must be a whole tree: its chain of no sides ends where it does.
             let mut next = index + 1;
             require(n_yes <= tree.splits.end - next, "tree shape")?;
+            // A host is spared most hops, whose number the processor cannot foresee.
+            if cfg!(feature = "alloc") && n_yes < u64::BITS as usize {
+                require(chain >> n_yes & 1 == 1, "tree shape")?;
+                chain = (chain >> n_yes << n_yes << 1) | 1;
+                continue;
+            }
+            chain = 1;
             let end = next + n_yes;
             while next < end {
                 next += 1 + split(next)?.n_yes;

@@ -12,10 +12,17 @@ pub struct Codes {
 impl Codes {
     /// The positions of the set bits, where each word's low bit comes first.
     pub(crate) fn from_bits(words: &[u32]) -> Self {
-        let mut kept = Vec::with_capacity(words.iter().filter(|&&bits| bits != 0).count());
-        let numbered = (0..=i32::MAX as u32 / 32).zip(words).filter(|(_, bits)| **bits != 0);
-        kept.extend(numbered.map(|(index, &bits)| word(index, bits)));
-        Self { words: kept.into() }
+        // A code is an `i32`.
+        let words = &words[..words.len().min(1 << 26)];
+        let n_kept = words.iter().filter(|&&bits| bits != 0).count();
+        // Without a branch on each word, since many are empty but none predictably.
+        let (mut kept, mut next) = (vec![word(0, 0); n_kept].into_boxed_slice(), 0);
+        for (index, &bits) in (0..).zip(words) {
+            let Some(place) = kept.get_mut(next) else { break };
+            *place = word(index, bits);
+            next += usize::from(bits != 0);
+        }
+        Self { words: kept }
     }
 
     /// How many words [`from_bits`](Self::from_bits) would need for this set.

@@ -2,18 +2,18 @@
 
 use std::mem::offset_of;
 
-use arbolet_core::forest::key;
 use arbolet_core::forest::layout::{
-    self, CategoryWord, Flags, Header, LinearLeaf, LinearTerm, LinkRecord, LookupEntry,
-    LookupRecord, ProjectionRecord, Section, SectionHeader, SplitFlags, TermRecord,
+    self, Flags, Header, LinearLeaf, LinearTerm, LinkRecord, LookupEntry, LookupRecord,
+    ProjectionRecord, Section, SectionHeader, SplitRecord, TermRecord,
 };
-use foldhash::HashMap;
-use zerocopy::IntoBytes;
-use zerocopy::little_endian::U32;
+use zerocopy::little_endian::{I32, I64, U16, U32};
+use zerocopy::{Immutable, IntoBytes};
 
 use super::flatten::Flat;
-use super::{Codes, Ensemble, InterceptOrder, Leaf, LeafValue, LinkStep, Test};
-use crate::{Absent, Error, Float, Precision, Result};
+use super::leaves::Leaves;
+use super::splits::{Row, Splits, key_at_most};
+use super::{Ensemble, InterceptOrder, LinkStep};
+use crate::{Absent, Error, Float, Precision, Result, buffer};
 
 impl Ensemble {
     /// Checks the trees and writes the model in its stored form.
@@ -21,48 +21,31 @@ impl Ensemble {
         check_limit("features", self.n_all_features(), layout::MAX_FEATURES)?;
         check_limit("outputs", self.intercepts.len(), layout::MAX_MARGINS)?;
         let flat = Flat::new(self)?;
-        let (leaf_values, leaf_vectors) = pool_leaves(&flat);
-        let leaf_numbers: Vec<u32> = flat.leaves.iter().map(|leaf| leaf.number).collect();
+        let Flat { splits, leaves, .. } = &flat;
+        let fields = splits.rows.iter().map(|row| row.feature | row.n_yes);
+        let indices = fields.chain(leaves.vectors.iter().chain(&leaves.numbers).copied());
+        let wide = indices.fold(0, |bits, index| bits | index) > u16::MAX.into();
 
-        let split_fields =
-            flat.splits.iter().map(|(split, n_yes)| n_yes | split.feature << SplitFlags::BITS);
-        let indices = split_fields.chain(leaf_vectors.iter().chain(&leaf_numbers).copied());
-        let wide = indices.max().is_some_and(|greatest| greatest > u16::MAX.into());
-
-        let mut file = Writer { bytes: vec![0; size_of::<Header>()], ensemble: self, wide };
+        let mut file = Writer::new(self, &flat, wide);
         file.section(Section::TREES, flat.trees.as_bytes());
-        file.splits(&flat);
-        file.floats(Section::LEAF_VALUES, &leaf_values);
-        file.indices(Section::LEAF_VECTORS, &leaf_vectors);
+        file.splits(splits);
+        file.floats(Section::LEAF_VALUES, &leaves.values);
+        file.indices(Section::LEAF_VECTORS, &leaves.vectors);
         file.floats(Section::INTERCEPTS, &self.intercepts);
         if let Some(averaging) = &self.averaging {
             file.floats(Section::DIVISORS, &averaging.divisors);
         }
         file.link(Section::LINK, &self.link);
         file.link(Section::CLASS_LINK, &self.class_link);
-        file.linear_leaves(&flat.leaves);
+        file.linear_leaves(leaves);
         file.lookups();
         file.projections();
-        file.indices(Section::LEAF_NUMBERS, &leaf_numbers);
+        file.indices(Section::LEAF_NUMBERS, &leaves.numbers);
         file.section(
             Section::METADATA,
             &serde_json::to_vec(&self.metadata).map_err(Error::invalid_model)?,
         );
         file.finish(&flat)
-    }
-
-    /// The greatest key, at the thresholds' precision, of a value that is at most `value`.
-    fn key_at_most(&self, value: f64) -> i64 {
-        let nothing = -key::INFINITY_64 - 1;
-        let key = if value.is_nan() { nothing } else { key::of_f64(value) };
-        match self.threshold_precision {
-            Precision::F32 => key::narrow_down(key).into(),
-            Precision::F64 => key,
-        }
-    }
-
-    fn key_below(&self, value: f64) -> i64 {
-        self.key_at_most(if value == f64::NEG_INFINITY { f64::NAN } else { value.next_down() })
     }
 }
 
@@ -75,49 +58,27 @@ fn check_limit(what: &str, count: usize, limit: usize) -> Result<()> {
     Ok(())
 }
 
-/// The leaves' values and, for vector leaves, which of the distinct vectors each leaf has.
-fn pool_leaves(flat: &Flat<'_>) -> (Vec<f64>, Vec<u32>) {
-    let vectors = flat.leaves.iter().map(|leaf| leaf.value.stored());
-    if flat.leaf_width == 1 {
-        return (vectors.map(|values| values[0]).collect(), Vec::new());
-    }
-    let (mut pool, mut known) = (Vec::new(), HashMap::default());
-    let indices = vectors.map(|vector| {
-        let next = known.len() as u32;
-        *known.entry(vector.as_bytes()).or_insert_with(|| {
-            pool.extend(vector);
-            next
-        })
-    });
-    let indices = indices.collect();
-    (pool, indices)
-}
-
-/// Category sets, each distinct one once.
-#[derive(Default)]
-struct CategorySets<'a> {
-    known: HashMap<&'a [u8], u32>,
-    ends: Vec<U32>,
-    words: Vec<CategoryWord>,
-}
-
-impl<'a> CategorySets<'a> {
-    fn number(&mut self, codes: &'a Codes) -> u32 {
-        *self.known.entry(codes.words.as_bytes()).or_insert_with(|| {
-            self.words.extend_from_slice(&codes.words);
-            self.ends.push((self.words.len() as u32).into());
-            self.ends.len() as u32 - 1
-        })
-    }
-}
-
 struct Writer<'a> {
     bytes: Vec<u8>,
     ensemble: &'a Ensemble,
     wide: bool,
 }
 
-impl Writer<'_> {
+impl<'a> Writer<'a> {
+    fn new(ensemble: &'a Ensemble, flat: &Flat<'_>, wide: bool) -> Self {
+        let Flat { splits, leaves, .. } = flat;
+        let float_size = |precision| if precision == Precision::F32 { 4 } else { 8 };
+        let n_indices = 2 * splits.rows.len() + leaves.vectors.len() + leaves.numbers.len();
+        let bulk = splits.rows.len() * float_size(ensemble.threshold_precision)
+            + leaves.values.len() * float_size(ensemble.sum_precision)
+            + n_indices * if wide { 4 } else { 2 }
+            + size_of_val(&flat.trees[..]);
+        // With room for the small sections, most files are written without being moved.
+        let mut bytes = buffer::with_capacity(bulk + 4096);
+        bytes.resize(size_of::<Header>(), 0);
+        Self { bytes, ensemble, wide }
+    }
+
     fn section(&mut self, kind: u32, content: &[u8]) {
         self.start_section(kind, content.len());
         self.bytes.extend_from_slice(content);
@@ -134,72 +95,72 @@ impl Writer<'_> {
 
     fn floats(&mut self, kind: u32, values: &[f64]) {
         match self.ensemble.sum_precision {
-            Precision::F32 => self.numbers(kind, values, |value| (value as f32).to_le_bytes()),
-            Precision::F64 => self.numbers(kind, values, f64::to_le_bytes),
+            Precision::F32 => self.records(kind, values, |value| (value as f32).to_le_bytes()),
+            Precision::F64 => self.records(kind, values, f64::to_le_bytes),
         }
     }
 
-    fn numbers<T: Copy, const N: usize>(
+    fn records<T: Copy, R: IntoBytes + Immutable>(
         &mut self,
         kind: u32,
         values: &[T],
-        encode: impl Fn(T) -> [u8; N],
+        encode: impl Fn(T) -> R,
     ) {
-        self.start_section(kind, N * values.len());
-        self.bytes.extend(values.iter().flat_map(|&value| encode(value)));
+        let (length, size) = (size_of::<R>() * values.len(), size_of::<R>());
+        self.start_section(kind, length);
+        let start = self.bytes.len();
+        self.bytes.resize(start + length, 0);
+        for (place, &value) in self.bytes[start..].chunks_exact_mut(size).zip(values) {
+            place.copy_from_slice(encode(value).as_bytes());
+        }
     }
 
     fn indices(&mut self, kind: u32, indices: &[u32]) {
         match self.wide {
-            false => self.numbers(kind, indices, |index| (index as u16).to_le_bytes()),
-            true => self.numbers(kind, indices, u32::to_le_bytes),
+            false => self.records(kind, indices, |index| (index as u16).to_le_bytes()),
+            true => self.records(kind, indices, u32::to_le_bytes),
         }
     }
 
-    fn push_index(&self, content: &mut Vec<u8>, index: u32) {
-        match self.wide {
-            false => content.extend((index as u16).to_le_bytes()),
-            true => content.extend(index.to_le_bytes()),
+    fn splits(&mut self, splits: &Splits<'_>) {
+        let (short_key, short_index) = (|key| I32::new(key as i32), |index| U16::new(index as u16));
+        match (self.ensemble.threshold_precision, self.wide) {
+            (Precision::F32, false) => self.split_records(&splits.rows, short_key, short_index),
+            (Precision::F32, true) => self.split_records(&splits.rows, short_key, U32::new),
+            (Precision::F64, false) => self.split_records(&splits.rows, I64::new, short_index),
+            (Precision::F64, true) => self.split_records(&splits.rows, I64::new, U32::new),
         }
+        self.section(Section::CATEGORY_SETS, splits.set_ends.as_bytes());
+        self.section(Section::CATEGORY_WORDS, splits.words.as_bytes());
     }
 
-    fn splits(&mut self, flat: &Flat<'_>) {
-        let ensemble = self.ensemble;
-        let (mut content, mut sets) = (Vec::new(), CategorySets::default());
-        for &(split, n_yes) in &flat.splits {
-            let (threshold, kind) = match &split.test {
-                Test::Below(value) => (ensemble.key_below(*value), 0),
-                Test::AtMost(value) => (ensemble.key_at_most(*value), 0),
-                Test::NonzeroAtMost(value) => {
-                    (ensemble.key_at_most(*value), SplitFlags::ZERO_IS_MISSING)
-                }
-                Test::InSet(codes) => (sets.number(codes).into(), SplitFlags::CATEGORICAL),
-            };
-            match ensemble.threshold_precision {
-                Precision::F32 => content.extend((threshold as i32).to_le_bytes()),
-                Precision::F64 => content.extend(threshold.to_le_bytes()),
-            }
-            let missing = if split.missing_passes { SplitFlags::MISSING_PASSES } else { 0 };
-            self.push_index(&mut content, split.feature << SplitFlags::BITS | kind | missing);
-            self.push_index(&mut content, n_yes);
-        }
-        self.section(Section::SPLITS, &content);
-        self.section(Section::CATEGORY_SETS, sets.ends.as_bytes());
-        self.section(Section::CATEGORY_WORDS, sets.words.as_bytes());
+    fn split_records<Key, Index>(
+        &mut self,
+        rows: &[Row],
+        key: impl Fn(i64) -> Key,
+        index: impl Fn(u32) -> Index,
+    ) where
+        SplitRecord<Key, Index>: IntoBytes + Immutable,
+    {
+        self.records(Section::SPLITS, rows, |Row { threshold, feature, n_yes }| SplitRecord {
+            threshold: key(threshold),
+            feature: index(feature),
+            n_yes: index(n_yes),
+        });
     }
 
     fn link(&mut self, kind: u32, steps: &[LinkStep]) {
         self.section(kind, steps.iter().map(LinkRecord::from).collect::<Vec<_>>().as_bytes());
     }
 
-    fn linear_leaves(&mut self, leaves: &[&Leaf]) {
-        if !leaves.iter().any(|leaf| matches!(leaf.value, LeafValue::Linear(_))) {
+    fn linear_leaves(&mut self, leaves: &Leaves<'_>) {
+        if leaves.linear.is_empty() {
             return;
         }
-        let (mut records, mut terms) = (Vec::new(), Vec::new());
-        for leaf in leaves {
-            let mut constant = leaf.value.stored()[0];
-            if let LeafValue::Linear(linear) = &leaf.value {
+        let (mut records, mut terms) = (Vec::with_capacity(leaves.values.len()), Vec::new());
+        let mut linear_ones = leaves.linear.iter().peekable();
+        for (place, &(mut constant)) in leaves.values.iter().enumerate() {
+            if let Some((_, linear)) = linear_ones.next_if(|&&(next, _)| next == place) {
                 constant = linear.constant;
                 terms.extend(linear.terms.iter().map(|&(feature, coefficient)| LinearTerm {
                     feature: feature.into(),
@@ -286,13 +247,13 @@ impl Writer<'_> {
             flags: flags.iter().filter(|(_, set)| *set).map(|(flag, _)| flag).sum::<u32>().into(),
             n_features: count(ensemble.n_features),
             n_margins: count(ensemble.intercepts.len()),
-            leaf_width: count(flat.leaf_width),
+            leaf_width: count(flat.leaves.width),
             default_iterations: count(
                 ensemble.default_iterations.unwrap_or(ensemble.iterations.len()),
             ),
             scale: ensemble.scale.into(),
             missing: ensemble.missing.unwrap_or(f64::NAN).into(),
-            zero_band: ensemble.key_at_most(ensemble.zero_band.into()).into(),
+            zero_band: key_at_most(ensemble.zero_band.into(), ensemble.threshold_precision).into(),
         };
         self.bytes[..size_of::<Header>()].copy_from_slice(header.as_bytes());
         Ok(seal(self.bytes))

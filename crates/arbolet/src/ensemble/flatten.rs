@@ -2,25 +2,38 @@
 
 use arbolet_core::forest::layout::{self, TreeRecord};
 
-use super::{Ensemble, Leaf, LeafValue, Node, Shape, Split, Tree};
+use super::leaves::Leaves;
+use super::splits::Splits;
+use super::{Ensemble, Leaf, Node, Shape, Split, Tree};
 use crate::{Error, Result};
 
 /// The trees of an ensemble, end to end.
-#[derive(Default)]
 pub(super) struct Flat<'a> {
     pub trees: Vec<TreeRecord>,
-    /// Each split, with the number of splits on its *yes* side.
-    pub splits: Vec<(&'a Split, u32)>,
-    pub leaves: Vec<&'a Leaf>,
+    pub splits: Splits<'a>,
+    pub leaves: Leaves<'a>,
     pub symmetric: bool,
-    pub leaf_width: usize,
-    n_all_features: usize,
+    /// For one tree at a time: the nodes seen, and the *no* sides to come, each with its split.
+    reached: Vec<bool>,
+    pending: Vec<(u32, usize)>,
 }
 
 impl<'a> Flat<'a> {
     pub fn new(ensemble: &'a Ensemble) -> Result<Self> {
-        let mut flat =
-            Self { leaf_width: 1, n_all_features: ensemble.n_all_features(), ..Self::default() };
+        let shapes = || ensemble.iterations.iter().flatten().map(|tree| &tree.shape);
+        let sizes = shapes().map(|shape| match shape {
+            Shape::Branching(nodes) => (nodes.len() / 2, nodes.len().div_ceil(2)),
+            Shape::Symmetric { splits, leaves } => (splits.len(), leaves.len()),
+        });
+        let (n_splits, n_leaves) = sizes.fold((0, 0), |sum, size| (sum.0 + size.0, sum.1 + size.1));
+        let mut flat = Self {
+            trees: Vec::new(),
+            splits: Splits::new(ensemble, n_splits),
+            leaves: Leaves::new(ensemble, n_leaves),
+            symmetric: matches!(shapes().next(), Some(Shape::Symmetric { .. })),
+            reached: Vec::new(),
+            pending: Vec::new(),
+        };
         for iteration in &ensemble.iterations {
             if iteration.is_empty() {
                 return Err(Error::invalid_model("an iteration has no trees"));
@@ -35,39 +48,38 @@ impl<'a> Flat<'a> {
     }
 
     fn push(&mut self, ensemble: &Ensemble, tree: &'a Tree, ends_iteration: bool) -> Result<()> {
-        let (first_split, first_leaf) = (self.splits.len(), self.leaves.len());
-        match &tree.shape {
-            Shape::Branching(nodes) => self.push_branching(nodes)?,
-            Shape::Symmetric { splits, leaves } => self.push_symmetric(splits, leaves)?,
+        let (first_split, first_leaf) = (self.splits.rows.len(), self.leaves.numbers.len());
+        match (&tree.shape, self.symmetric) {
+            (Shape::Branching(nodes), false) => self.push_branching(nodes)?,
+            (Shape::Symmetric { splits, leaves }, true) => self.push_symmetric(splits, leaves)?,
+            _ => return Err(Error::unsupported("symmetric and branching trees are mixed")),
         }
-        let symmetric = matches!(tree.shape, Shape::Symmetric { .. });
-        if self.trees.is_empty() {
-            (self.symmetric, self.leaf_width) = (symmetric, self.leaves[0].value.stored().len());
+        let numbers = &self.leaves.numbers[first_leaf..];
+        let greatest = numbers.iter().fold(0, |greatest, &number| number.max(greatest));
+        if numbers.len().max(greatest as usize + 1) > layout::MAX_LEAVES {
+            let cause = format!("it has more than the limit of {} nodes", layout::MAX_LEAVES);
+            return Err(Error::unsupported(cause));
         }
-        if symmetric != self.symmetric {
-            return Err(Error::unsupported("symmetric and branching trees are mixed"));
-        }
-        self.check_splits(first_split)?;
-        self.check_leaves(ensemble, first_leaf)?;
         let n_margins = ensemble.intercepts.len();
-        if tree.margin.saturating_add(self.leaf_width) > n_margins {
-            let last = tree.margin.saturating_add(self.leaf_width - 1);
+        let last = tree.margin.saturating_add(self.leaves.width - 1);
+        if last >= n_margins {
             let cause = format!("it adds to output {last}, but the model has {n_margins}");
             return Err(Error::invalid_model(cause));
         }
         let flag = if ends_iteration { TreeRecord::ENDS_ITERATION } else { 0 };
         self.trees.push(TreeRecord {
-            n_splits: ((self.splits.len() - first_split) as u32).into(),
+            n_splits: ((self.splits.rows.len() - first_split) as u32).into(),
             margin: (tree.margin as u32 | flag).into(),
         });
         Ok(())
     }
 
     fn push_branching(&mut self, nodes: &'a [Node]) -> Result<()> {
-        let mut reached = vec![false; nodes.len()];
-        // A no side comes with its parent, whose yes side is complete by then.
-        let mut pending: Vec<(u32, Option<usize>)> = vec![(0, None)];
-        while let Some((index, parent)) = pending.pop() {
+        let Self { splits, leaves, reached, pending, .. } = self;
+        reached.clear();
+        reached.resize(nodes.len(), false);
+        let mut index = 0;
+        loop {
             let Some(node) = nodes.get(index as usize) else {
                 return Err(Error::invalid_model(format!("node {index} does not exist")));
             };
@@ -75,18 +87,21 @@ impl<'a> Flat<'a> {
                 let cause = format!("node {index} is reached twice, by a cycle or by two parents");
                 return Err(Error::invalid_model(cause));
             }
-            if let Some(parent) = parent {
-                self.splits[parent].1 = (self.splits.len() - parent - 1) as u32;
-            }
-            match node {
-                Node::Leaf(leaf) => self.leaves.push(leaf),
+            index = match node {
                 Node::Branch { split, yes, no } => {
-                    pending.extend([(*no, Some(self.splits.len())), (*yes, None)]);
-                    self.splits.push((split, 0));
+                    pending.push((*no, splits.rows.len()));
+                    splits.push(split)?;
+                    *yes
                 }
-            }
+                Node::Leaf(leaf) => {
+                    leaves.push(leaf)?;
+                    // The leaf completes the yes side of the latest split that waits.
+                    let Some((no, parent)) = pending.pop() else { return Ok(()) };
+                    splits.rows[parent].n_yes = (splits.rows.len() - parent - 1) as u32;
+                    no
+                }
+            };
         }
-        Ok(())
     }
 
     fn push_symmetric(&mut self, splits: &'a [Split], leaves: &'a [Leaf]) -> Result<()> {
@@ -98,52 +113,16 @@ impl<'a> Flat<'a> {
             let cause = format!("it has {depth} levels but {} leaves", leaves.len());
             return Err(Error::invalid_model(cause));
         }
-        self.splits.extend(splits.iter().map(|split| (split, 0)));
-        self.leaves.extend(leaves);
-        Ok(())
-    }
-
-    fn check_splits(&self, first: usize) -> Result<()> {
-        let mut features = self.splits[first..].iter().map(|(split, _)| split.feature);
-        features.try_for_each(|feature| check_feature(feature, self.n_all_features))
-    }
-
-    fn check_leaves(&self, ensemble: &Ensemble, first: usize) -> Result<()> {
-        for (position, leaf) in self.leaves[first..].iter().enumerate() {
-            if position.max(leaf.number as usize) >= layout::MAX_LEAVES {
-                let cause = format!("it has more than the limit of {} nodes", layout::MAX_LEAVES);
-                return Err(Error::unsupported(cause));
-            }
-            let width = leaf.value.stored().len();
-            if width != self.leaf_width || width == 0 {
-                let expected = self.leaf_width.max(1);
-                let cause = format!("leaf {} has {width} values, not {expected}", leaf.number);
-                return Err(Error::invalid_model(cause));
-            }
-            if let LeafValue::Linear(linear) = &leaf.value {
-                let mut features = linear.terms.iter().map(|&(feature, _)| feature);
-                features.try_for_each(|feature| check_feature(feature, ensemble.n_features))?;
-            }
-        }
-        Ok(())
+        splits.iter().try_for_each(|split| self.splits.push(split))?;
+        self.leaves.extend(leaves)
     }
 }
 
-fn check_feature(feature: u32, n_features: usize) -> Result<()> {
-    if feature as usize >= n_features {
-        let cause = format!("it uses feature {feature}, but the model has {n_features}");
-        return Err(Error::invalid_model(cause));
+#[inline]
+pub(crate) fn check_feature(feature: u32, n_features: usize) -> Result<()> {
+    #[cold]
+    fn unknown(feature: u32, n_features: usize) -> Error {
+        Error::invalid_model(format!("it uses feature {feature}, but the model has {n_features}"))
     }
-    Ok(())
-}
-
-impl LeafValue {
-    /// The values that do not depend on the row.
-    pub(super) fn stored(&self) -> &[f64] {
-        match self {
-            Self::Scalar(value) => std::slice::from_ref(value),
-            Self::Vector(values) => values,
-            Self::Linear(linear) => std::slice::from_ref(&linear.fallback),
-        }
-    }
+    if (feature as usize) < n_features { Ok(()) } else { Err(unknown(feature, n_features)) }
 }

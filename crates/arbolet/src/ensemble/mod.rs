@@ -3,11 +3,14 @@
 mod codes;
 mod encode;
 mod flatten;
+mod leaves;
 mod projection;
+mod splits;
 
 pub use arbolet_core::forest::{LinkOp, LinkStep};
 pub use codes::Codes;
 pub(crate) use encode::seal;
+pub(crate) use flatten::check_feature;
 pub use projection::{Fact, Projection, Term};
 
 use crate::{Absent, Metadata, Precision};

@@ -5,8 +5,8 @@ use std::collections::hash_map::Entry;
 use foldhash::HashMap;
 
 use super::in_iterations;
-use crate::ensemble::{Ensemble, Lookup, Node, Split, Test, Tree};
-use crate::{Error, Precision, Result, budget};
+use crate::ensemble::{Codes, Ensemble, Lookup, Node, Split, Test, Tree, check_feature};
+use crate::{Precision, Result, budget};
 
 /// What a node asks of a value.
 #[derive(Clone, Copy)]
@@ -51,12 +51,10 @@ impl Builder {
         Self { ensemble, trees: Vec::new(), lookups: <_>::default(), codes: <_>::default() }
     }
 
-    pub fn branch(&mut self, column: i64, question: Question<'_>, to: Answers) -> Result<Node> {
+    #[inline(always)]
+    pub fn branch(&mut self, column: u32, question: Question<'_>, to: Answers) -> Result<Node> {
         let n_features = self.ensemble.n_features;
-        let Some(column) = u32::try_from(column).ok().filter(|&c| (c as usize) < n_features) else {
-            let cause = format!("it uses feature {column}, but the model has {n_features}");
-            return Err(Error::invalid_model(cause));
-        };
+        check_feature(column, n_features)?;
         let (feature, test, to) = match question {
             Question::Below(limit) => (column, Test::Below(limit), to),
             Question::AtMost(limit) => (column, Test::AtMost(limit), to),
@@ -68,10 +66,7 @@ impl Builder {
             Question::Category(codes) => (column, Test::InSet(codes.into()), to),
             Question::OneOf(values) => {
                 let lookup = self.lookup(column)?;
-                budget::spend::<[u32; 2]>(values.len())?;
-                let codes = values.iter().filter_map(|&value| self.code(lookup, value).transpose());
-                let codes = codes.collect::<Result<_>>()?;
-                ((n_features + lookup) as u32, Test::InSet(codes), to)
+                ((n_features + lookup) as u32, Test::InSet(self.codes(lookup, values)?), to)
             }
         };
         let split = Split { feature, test, missing_passes: to.missing_is_true };
@@ -105,6 +100,11 @@ impl Builder {
             )?;
         }
         Ok(number)
+    }
+
+    fn codes(&mut self, lookup: usize, values: &[f64]) -> Result<Codes> {
+        budget::spend::<[u32; 2]>(values.len())?;
+        values.iter().filter_map(|&value| self.code(lookup, value).transpose()).collect()
     }
 
     /// The number that `lookup` gives to `value`, if any row can hold that value.

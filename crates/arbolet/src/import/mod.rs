@@ -31,12 +31,12 @@ const FORMATS: &[Format] = &[
     Format { name: "CatBoost JSON", recognises: catboost::is_json, import: catboost::import_json },
     Format { name: "Treelite", recognises: treelite::is_checkpoint, import: treelite::import },
     Format { name: "LightGBM text", recognises: lightgbm::is_text, import: lightgbm::import },
-    Format { name: "XGBoost JSON", recognises: xgboost::is_json, import: xgboost::import_json },
     Format {
         name: "XGBoost UBJSON",
         recognises: xgboost::is_ubjson,
         import: xgboost::import_ubjson,
     },
+    Format { name: "XGBoost JSON", recognises: xgboost::is_json, import: xgboost::import_json },
     Format {
         name: "XGBoost legacy binary",
         recognises: xgboost::is_binary,

@@ -1,9 +1,12 @@
 //! A model predicts the same from its `.arb` form, through the plain walk, and in later releases.
 
+use arbolet::ensemble::{Ensemble, Leaf, LeafValue, Node, Shape, Split, Test, Tree};
+use arbolet::forest::layout::{Header, SectionHeader, TreeRecord};
 use arbolet::forest::{Forest, FormatError, InputError};
 use arbolet::{ErrorKind, Float, Model, Output, Precision, Rows};
 
 use crate::harness::{Case, check_refusal, files, fixture};
+use crate::mutations::repair_checksum;
 
 /// Asserts that the plain walk of `forest` gives the bits that `model` gives, or the same error.
 pub fn check_plain_walk(model: &Model, forest: &Forest<'_>, rows: Rows<'_, f64>) {
@@ -84,4 +87,40 @@ fn any_change_to_a_file_is_noticed() {
     (4..file.len()).for_each(|end| check_refusal(&file[..end], "cut off"));
     let newer = [&file[..4], &[2], &file[5..]].concat();
     assert_eq!(Forest::open(&newer).unwrap_err(), FormatError::TooNew);
+}
+
+/// Whether these are the splits of a tree, where each gives the number on its *yes* side.
+fn is_tree(splits: &[u16]) -> bool {
+    splits.split_first().is_none_or(|(&n_yes, rest)| {
+        rest.split_at_checked(n_yes.into()).is_some_and(|(yes, no)| is_tree(yes) && is_tree(no))
+    })
+}
+
+#[test]
+fn splits_are_accepted_exactly_if_they_nest() {
+    const N_SPLITS: usize = 150;
+    let split = Split { feature: 0, test: Test::Below(0.0), missing_passes: false };
+    let nodes = (0..=2 * N_SPLITS as u32).map(|node| match (node as usize) < N_SPLITS {
+        true => Node::Branch { split: split.clone(), yes: 2 * node + 1, no: 2 * node + 2 },
+        false => Node::Leaf(Leaf { number: node, value: LeafValue::Scalar(0.0) }),
+    });
+    let mut ensemble = Ensemble::new(1, vec![0.0], Precision::F32);
+    ensemble.iterations = vec![vec![Tree { margin: 0, shape: Shape::Branching(nodes.collect()) }]];
+    let mut file = ensemble.to_arb().unwrap();
+    let first = size_of::<(Header, SectionHeader, TreeRecord, SectionHeader)>();
+    let n_yes = |split: usize| first + 8 * split + 6;
+
+    // Each sound change is kept, so the tree takes many shapes.
+    let (mut rng, mut n_accepted) = (fastrand::Rng::with_seed(1), 0);
+    for _ in 0..20_000 {
+        let (mut changed, most) = (file.clone(), rng.choice([4, N_SPLITS as u8]).unwrap());
+        changed[n_yes(rng.usize(..N_SPLITS))] = rng.u8(..most);
+        repair_checksum(&mut changed);
+        let splits: Vec<u16> = (0..N_SPLITS).map(|split| changed[n_yes(split)].into()).collect();
+        assert_eq!(Forest::open(&changed).is_ok(), is_tree(&splits), "{splits:?}");
+        if is_tree(&splits) {
+            (file, n_accepted) = (changed, n_accepted + 1);
+        }
+    }
+    assert!((2000..18_000).contains(&n_accepted), "{n_accepted}");
 }

@@ -61,8 +61,13 @@ impl Assembler {
         let flipped = questions.iter().rfold(0, |bits, q| bits << 1 | usize::from(q.true_passes));
         budget::spend::<Split>(questions.len())?;
         let mut leaves = budget::with_capacity(1 << questions.len())?;
-        for number in (0..1 << questions.len()).map(|position| position ^ flipped) {
-            leaves.push(self.leaf(number, &values[number * width..][..width])?);
+        let numbers = (0..1 << questions.len()).map(|position| position ^ flipped);
+        if self.ensemble.intercepts.len() == 1 {
+            leaves.extend(numbers.map(|number| scalar_leaf(number, values[number].into())));
+        } else {
+            for number in numbers {
+                leaves.push(self.leaf(number, &values[number * width..][..width])?);
+            }
         }
         Ok(Shape::Symmetric { splits: questions.iter().map(|q| q.split.clone()).collect(), leaves })
     }
@@ -73,18 +78,16 @@ impl Assembler {
         Ok(Node::Branch { split, yes: yes as u32, no: no as u32 })
     }
 
-    #[inline]
     fn leaf<V: Copy + Into<f64>>(&self, number: usize, values: &[V]) -> Result<Leaf> {
         check_length("value", values.len(), self.outputs.n_stored())?;
-        let value = match self.ensemble.intercepts.len() {
-            1 => LeafValue::Scalar(values[0].into()),
-            n_margins => {
-                budget::spend::<f64>(n_margins)?;
-                // A class that training never saw has no chance, whichever trees are used.
-                let never = f64::NEG_INFINITY * self.ensemble.scale.signum();
-                LeafValue::Vector(self.outputs.spread(values, never).into())
-            }
-        };
+        let n_margins = self.ensemble.intercepts.len();
+        if n_margins == 1 {
+            return Ok(scalar_leaf(number, values[0].into()));
+        }
+        budget::spend::<f64>(n_margins)?;
+        // A class that training never saw has no chance, whichever trees are used.
+        let never = f64::NEG_INFINITY * self.ensemble.scale.signum();
+        let value = LeafValue::Vector(self.outputs.spread(values, never).into());
         Ok(Leaf { number: number as u32, value })
     }
 
@@ -92,6 +95,11 @@ impl Assembler {
         let question = self.questions.get(number as usize);
         question.ok_or_else(|| Error::invalid_model(format!("split {number} does not exist")))
     }
+}
+
+#[inline]
+fn scalar_leaf(number: usize, value: f64) -> Leaf {
+    Leaf { number: number as u32, value: LeafValue::Scalar(value) }
 }
 
 /// How many values the leaves of a symmetric tree hold together.

@@ -1,5 +1,7 @@
 //! One tree's block.
 
+use std::hint::select_unpredictable;
+
 use super::ZERO_BAND;
 use super::text::Block;
 use crate::ensemble::{Codes, Leaf, LeafValue, Linear, Node, Split, Test};
@@ -25,6 +27,13 @@ pub fn nodes(block: &Block<'_>) -> Result<Vec<Node>> {
     let values: Vec<f64> = block.list("leaf_value", n_leaves)?;
     let mut sets = category_sets(block)?;
 
+    // A leaf is named by the complement of its number.
+    let child = |child: i32| {
+        let (leaf, split) = (n_splits.wrapping_add(!child as usize), child as usize);
+        let (node, end) =
+            select_unpredictable(child < 0, (leaf, n_splits + n_leaves), (split, n_splits));
+        (node < end).then_some(node as u32)
+    };
     let mut nodes = budget::with_capacity(n_splits + n_leaves)?;
     for index in 0..n_splits {
         let fault = |cause| Error::invalid_model(format!("split {index} has {cause}"));
@@ -36,14 +45,11 @@ pub fn nodes(block: &Block<'_>) -> Result<Vec<Node>> {
             (decision, threshold) => numeric_test(decision, threshold)
                 .ok_or_else(|| fault("an unknown decision type"))?,
         };
-        let child = |child: i32| {
-            let (first, count, number) =
-                if child < 0 { (n_splits, n_leaves, !child) } else { (0, n_splits, child) };
-            let node = ((number as usize) < count).then(|| (first + number as usize) as u32);
-            node.ok_or_else(|| fault("a child that does not exist"))
+        let (Some(yes), Some(no)) = (child(left[index]), child(right[index])) else {
+            return Err(fault("a child that does not exist"));
         };
         let split = Split { feature: features[index], test, missing_passes };
-        nodes.push(Node::Branch { split, yes: child(left[index])?, no: child(right[index])? });
+        nodes.push(Node::Branch { split, yes, no });
     }
 
     let leaf = |(number, value)| Node::Leaf(Leaf { number, value });
@@ -56,12 +62,14 @@ pub fn nodes(block: &Block<'_>) -> Result<Vec<Node>> {
 }
 
 /// The test, and whether a missing value passes it.
+#[inline]
 fn numeric_test(decision: u8, threshold: f64) -> Option<(Test, bool)> {
     // The whole band around zero goes where zero goes.
     let bound = match threshold {
-        0.0..=ZERO_BAND => ZERO_BAND,
-        _ if threshold.abs() <= ZERO_BAND => (-ZERO_BAND).next_down(),
-        _ => threshold,
+        _ if threshold.abs() > ZERO_BAND => threshold,
+        0.0.. => ZERO_BAND,
+        ..0.0 => (-ZERO_BAND).next_down(),
+        nan => nan,
     };
     let default_left = decision & DEFAULT_LEFT != 0;
     match decision & !DEFAULT_LEFT {

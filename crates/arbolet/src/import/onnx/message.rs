@@ -11,7 +11,7 @@ const MAX_PARTS: usize = 1 << 16;
 pub type Decoded<T> = Result<T, protozero::Error>;
 
 /// An absent field is zero or empty.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Message<'a> {
     pub bytes: &'a [u8],
     /// What an error calls it.
@@ -35,6 +35,14 @@ impl<'a> Message<'a> {
         Ok(values.map(|value| Field { value, of: self }))
     }
 
+    /// The first value of a field, found without a pass over the lists after it.
+    pub fn first(self, number: u64) -> Result<Field<'a>> {
+        let mut fields = protozero::Message::new(self.bytes).fields();
+        let found = fields.find(|field| !field.as_ref().is_ok_and(|field| field.number != number));
+        let found = found.transpose().map_err(|_| self.corrupt())?;
+        Ok(Field { value: found.map(|field| field.value), of: self })
+    }
+
     /// Converts each item of a list, which `unpack` finds in the values of field `number`.
     pub fn list<V, T, I: IntoIterator<Item = Decoded<V>>>(
         self,
@@ -43,8 +51,10 @@ impl<'a> Message<'a> {
         mut convert: impl FnMut(V) -> Result<T>,
     ) -> Result<Vec<T>> {
         let mut list = Vec::new();
-        for field in protozero::Message::new(self.bytes).fields() {
-            let field = field.map_err(|_| self.corrupt())?;
+        let mut fields = protozero::Message::new(self.bytes).fields();
+        // Moving a field takes longer than decoding it.
+        while let Some(field) = &fields.next() {
+            let field = field.as_ref().map_err(|_| self.corrupt())?;
             if field.number == number {
                 for item in unpack(&field.value).map_err(|_| self.corrupt())? {
                     budget::push(&mut list, convert(item.map_err(|_| self.corrupt())?)?)?;

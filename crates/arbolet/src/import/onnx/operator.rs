@@ -40,7 +40,7 @@ impl<'a> Operator<'a> {
         let labels = if is_classifier { node.labels()? } else { Vec::new() };
         let width = check_outputs(match is_classifier {
             true => labels.len(),
-            false => node.integer("n_targets").unwrap_or(0).try_into().unwrap_or(0),
+            false => node.integer("n_targets")?.unwrap_or(0).try_into().unwrap_or(0),
         })?;
         budget::spend::<f64>(width)?;
         if let Some(weight) = trees.weights.iter().find(|weight| weight.target >= width) {
@@ -144,18 +144,17 @@ fn unscored(class: usize) -> Error {
 }
 
 /// A setting that `TreeEnsemble` gives by its number in `names`, and the others by name.
-fn setting(node: &proto::Node<'_>, key: &str, names: &[&str], default: &str) -> String {
-    let (name, number) = (node.text(key).unwrap_or(default.into()), node.integer(key));
-    match number {
+fn setting(node: &proto::Node<'_>, key: &str, names: &[&str], default: &str) -> Result<String> {
+    Ok(match node.integer(key)? {
         Some(number) if node.op_type == "TreeEnsemble" => {
             names.get(number as usize).map_or(number.to_string(), |&name| name.into())
         }
-        _ => name.into(),
-    }
+        _ => node.text(key)?.unwrap_or(default).into(),
+    })
 }
 
 fn aggregate(node: &proto::Node<'_>) -> Result<Aggregate> {
-    match setting(node, "aggregate_function", &["AVERAGE", "SUM", "MIN", "MAX"], "SUM").as_str() {
+    match setting(node, "aggregate_function", &["AVERAGE", "SUM", "MIN", "MAX"], "SUM")?.as_str() {
         "SUM" => Ok(Aggregate::Sum),
         "AVERAGE" => Ok(Aggregate::Average),
         name @ ("MIN" | "MAX") => {
@@ -168,7 +167,7 @@ fn aggregate(node: &proto::Node<'_>) -> Result<Aggregate> {
 fn transform(node: &proto::Node<'_>) -> Result<Option<LinkOp>> {
     // ONNX Runtime's order. The specification has the second and the third the other way round.
     let names = ["NONE", "LOGISTIC", "SOFTMAX", "SOFTMAX_ZERO", "PROBIT"];
-    Ok(Some(match setting(node, "post_transform", &names, "NONE").as_str() {
+    Ok(Some(match setting(node, "post_transform", &names, "NONE")?.as_str() {
         "NONE" => return Ok(None),
         "SOFTMAX" => LinkOp::Softmax,
         "LOGISTIC" => LinkOp::Sigmoid,

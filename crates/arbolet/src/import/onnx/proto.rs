@@ -2,8 +2,6 @@
 //!
 //! Lists of values stay in the file until they are asked for.
 
-use std::borrow::Cow;
-
 use protozero::field::FieldValue;
 
 use super::message::Message;
@@ -66,7 +64,7 @@ pub struct Node<'a> {
     pub outputs: Vec<&'a str>,
     pub op_type: &'a str,
     pub domain: &'a str,
-    attributes: Vec<Attribute<'a>>,
+    attributes: Vec<(&'a str, Message<'a>)>,
 }
 
 /// An absent list is empty.
@@ -74,42 +72,52 @@ impl<'a> Node<'a> {
     fn read(bytes: &'a [u8]) -> Result<Self> {
         let node = Message::new(bytes, "a node");
         let name = |name| str::from_utf8(name).map_err(|_| is_not("UTF-8", name));
+        let attribute = |bytes| {
+            let attribute = Message::new(bytes, "an attribute");
+            Ok((attribute.first(1)?.text()?, attribute))
+        };
         let [op_type, domain] = node.last([4, 7])?;
         Ok(Self {
             inputs: node.parts(1, "inputs", name)?,
             outputs: node.parts(2, "outputs", name)?,
             op_type: op_type.text()?,
             domain: domain.text()?,
-            attributes: node.parts(5, "attributes", Attribute::read)?,
+            attributes: node.parts(5, "attributes", attribute)?,
         })
     }
 
-    pub fn integer(&self, name: &str) -> Option<i64> {
-        self.attribute(name).map(|attribute| attribute.integer)
+    pub fn integer(&self, name: &str) -> Result<Option<i64>> {
+        self.attribute(name).map(|attribute| attribute.first(3)?.integer()).transpose()
     }
 
-    pub fn text(&self, name: &str) -> Option<Cow<'a, str>> {
-        self.attribute(name).map(|attribute| String::from_utf8_lossy(attribute.text))
+    pub fn text(&self, name: &str) -> Result<Option<&'a str>> {
+        self.attribute(name).map(|attribute| attribute.first(4)?.text()).transpose()
     }
 
     pub fn tensor(&self, name: &str) -> Result<Option<Tensor<'a>>> {
-        self.attribute(name).and_then(|attribute| attribute.tensor).map(Tensor::read).transpose()
+        self.values(name).first(5)?.bytes()?.map(Tensor::read).transpose()
     }
 
     pub fn integers<T>(&self, name: &str, convert: impl Fn(i64) -> T) -> Result<Vec<T>> {
-        self.lists(name).list(8, FieldValue::get_repeated_int64, |integer| Ok(convert(integer)))
+        self.values(name).list(8, FieldValue::get_repeated_int64, |integer| Ok(convert(integer)))
     }
 
     pub fn texts<T>(&self, name: &str, read: impl Fn(&[u8]) -> Result<T>) -> Result<Vec<T>> {
-        self.lists(name).texts(9, read)
+        self.values(name).texts(9, read)
     }
 
     /// A list of floats or a tensor, under `name` or its twin `name_as_tensor`.
     pub fn numbers(&self, name: &str) -> Result<Vec<f64>> {
-        match self.tensor(&format!("{name}_as_tensor"))?.or(self.tensor(name)?) {
-            Some(tensor) => tensor.numbers(),
-            None => self.lists(name).list(7, FieldValue::get_repeated_float, widen),
+        if let Some(tensor) = self.tensor(&format!("{name}_as_tensor"))? {
+            return tensor.numbers();
         }
+        let floats = self.values(name).list(7, FieldValue::get_repeated_float, widen)?;
+        if floats.is_empty()
+            && let Some(tensor) = self.tensor(name)?
+        {
+            return tensor.numbers();
+        }
+        Ok(floats)
     }
 
     /// The labels of a classifier.
@@ -122,34 +130,12 @@ impl<'a> Node<'a> {
         }
     }
 
-    fn lists(&self, name: &str) -> Message<'a> {
-        self.attribute(name).map_or(Message::new(&[], ""), |attribute| attribute.message)
+    fn values(&self, name: &str) -> Message<'a> {
+        self.attribute(name).unwrap_or_default()
     }
 
-    fn attribute(&self, name: &str) -> Option<&Attribute<'a>> {
-        self.attributes.iter().find(|attribute| attribute.name == name)
-    }
-}
-
-struct Attribute<'a> {
-    name: &'a str,
-    integer: i64,
-    text: &'a [u8],
-    tensor: Option<&'a [u8]>,
-    message: Message<'a>,
-}
-
-impl<'a> Attribute<'a> {
-    fn read(bytes: &'a [u8]) -> Result<Self> {
-        let message = Message::new(bytes, "an attribute");
-        let [name, integer, text, tensor] = message.last([1, 3, 4, 5])?;
-        Ok(Self {
-            name: name.text()?,
-            integer: integer.integer()?,
-            text: text.bytes()?.unwrap_or_default(),
-            tensor: tensor.bytes()?,
-            message,
-        })
+    fn attribute(&self, name: &str) -> Option<Message<'a>> {
+        self.attributes.iter().find(|(found, _)| *found == name).map(|&(_, attribute)| attribute)
     }
 }
 

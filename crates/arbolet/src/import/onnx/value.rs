@@ -33,8 +33,9 @@ pub struct Flow {
 /// Runs any node but trees and their sum.
 pub fn step<'a>(node: &Node<'a>, inputs: &[Value<'a>]) -> Result<Value<'a>> {
     use Value::*;
-    let along_rows = |default| matches!(node.integer("axis").unwrap_or(default), 1 | -1);
-    let cast_to = node.integer("to").unwrap_or(0);
+    let axis = node.integer("axis")?;
+    let along_rows = |default| matches!(axis.unwrap_or(default), 1 | -1);
+    let cast_to = node.integer("to")?.unwrap_or(0);
     Ok(match (node.op_type, inputs) {
         ("Constant", []) => Constant(node.tensor("value")?.ok_or_else(refused)?),
         ("Identity", [value]) | ("ZipMap", [value @ Scores(_)]) => value.clone(),
@@ -56,14 +57,12 @@ pub fn step<'a>(node: &Node<'a>, inputs: &[Value<'a>]) -> Result<Value<'a>> {
         ("Sigmoid", [Scores(flow)]) => Scores(flow.then(LinkOp::Sigmoid)),
         ("Softplus", [Scores(flow)]) => Scores(flow.then(LinkOp::Softplus)),
         ("Softmax", [Scores(flow)]) if along_rows(1) => Scores(flow.rows()?.then(LinkOp::Softmax)),
-        ("Normalizer", [Scores(flow)]) => {
-            Scores(flow.rows()?.then(match node.text("norm").as_deref() {
-                None | Some("MAX") => LinkOp::NormalizeMax,
-                Some("L1") => LinkOp::NormalizeL1,
-                Some("L2") => LinkOp::NormalizeL2,
-                _ => return Err(refused()),
-            }))
-        }
+        ("Normalizer", [Scores(flow)]) => Scores(flow.rows()?.then(match node.text("norm")? {
+            None | Some("MAX") => LinkOp::NormalizeMax,
+            Some("L1") => LinkOp::NormalizeL1,
+            Some("L2") => LinkOp::NormalizeL2,
+            _ => return Err(refused()),
+        })),
 
         ("Add", [Scores(flow), Constant(c)] | [Constant(c), Scores(flow)]) => {
             Scores(flow.with(&row_of(c)?, LinkOp::Shift)?)
@@ -94,7 +93,7 @@ pub fn step<'a>(node: &Node<'a>, inputs: &[Value<'a>]) -> Result<Value<'a>> {
             Scores(second.after_complement(first).ok_or_else(refused)?)
         }
         ("ArgMax", [Scores(flow)])
-            if along_rows(0) && node.integer("select_last_index") < Some(1) =>
+            if along_rows(0) && node.integer("select_last_index")? < Some(1) =>
         {
             Classes(Flow { width: 1, ..flow.rows()?.then(LinkOp::ArgMax) })
         }

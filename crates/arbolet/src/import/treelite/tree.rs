@@ -1,6 +1,6 @@
 //! One tree of a checkpoint.
 
-use zerocopy::little_endian::{I32, U32, U64};
+use zerocopy::little_endian::{U32, U64};
 
 use super::header::Placement;
 use super::skip_optional_fields;
@@ -15,7 +15,7 @@ pub struct Arrays<'a, T: Float> {
     kinds: &'a [u8],
     left: &'a [U32],
     right: &'a [U32],
-    features: &'a [I32],
+    features: &'a [U32],
     default_left: &'a [u8],
     leaf_values: &'a [T::Stored],
     thresholds: &'a [T::Stored],
@@ -91,6 +91,7 @@ impl<'a, T: Float> Arrays<'a, T> {
         Ok(Shape::Branching(nodes))
     }
 
+    #[inline(always)]
     fn leaf(&self, node: usize, placement: &Placement<'_>) -> Result<Node> {
         let stored = match self.leaf_vectors.get(node)? {
             [] => &self.leaf_values[node..=node],
@@ -114,6 +115,7 @@ impl<'a, T: Float> Arrays<'a, T> {
         Ok(Node::Leaf(Leaf { number: node as u32, value }))
     }
 
+    #[inline(always)]
     fn numeric(&self, node: usize, builder: &mut Builder) -> Result<Node> {
         let threshold = widen::<T>(self.thresholds[node]);
         let question = match self.comparisons[node] {
@@ -124,7 +126,7 @@ impl<'a, T: Float> Arrays<'a, T> {
             5 => Question::AtLeast(threshold),
             other => return Err(Error::invalid_model(format!("unknown comparison {other}"))),
         };
-        builder.branch(self.features[node].get().into(), question, self.left_if_true(node))
+        builder.branch(self.features[node].get(), question, self.left_if_true(node))
     }
 
     fn categorical(&self, node: usize, builder: &mut Builder) -> Result<Node> {
@@ -133,7 +135,7 @@ impl<'a, T: Float> Arrays<'a, T> {
         let codes: Vec<u32> = codes.iter().map(|code| code.get()).collect();
         let answers = self.left_if_true(node);
         let answers = if self.members_go_right[node] != 0 { answers.negated() } else { answers };
-        builder.branch(self.features[node].get().into(), Question::Category(&codes), answers)
+        builder.branch(self.features[node].get(), Question::Category(&codes), answers)
     }
 
     fn left_if_true(&self, node: usize) -> Answers {

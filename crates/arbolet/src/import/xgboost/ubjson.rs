@@ -2,7 +2,11 @@
 
 use std::fmt::Display;
 
-use serde::de::{self, Deserialize, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
+use serde::de::value::SeqDeserializer;
+use serde::de::{
+    self, Deserialize, DeserializeSeed, Deserializer, IntoDeserializer, MapAccess, SeqAccess,
+    Visitor,
+};
 
 use crate::import::json::MAX_DEPTH;
 
@@ -30,15 +34,23 @@ fn cut_off() -> Error {
     fault("the file is cut off")
 }
 
-/// The size of a number with this type marker.
-fn size_of_number(marker: u8) -> Option<usize> {
-    match marker {
-        b'i' | b'U' => Some(1),
-        b'I' => Some(2),
-        b'l' | b'd' => Some(4),
-        b'L' | b'D' => Some(8),
-        _ => None,
-    }
+/// Evaluates `$body` with `$decode` bound to the function that reads a number of this type from
+/// its bytes. Each type thus gets a loop of its own, which is several times faster than one for all.
+macro_rules! with_decoder {
+    ($marker:expr, $decode:ident => $body:expr) => {
+        with_decoder!($marker, $decode => $body,
+            b'U': u8 as i64, b'i': i8 as i64, b'I': i16 as i64, b'l': i32 as i64, b'L': i64 as i64,
+            b'd': f32 as f32, b'D': f64 as f64)
+    };
+    ($marker:expr, $decode:ident => $body:expr, $($known:literal: $stored:ty as $read:ty),+) => {
+        match $marker {
+            $($known => {
+                let $decode = |bytes| <$read>::from(<$stored>::from_be_bytes(bytes));
+                $body
+            })+
+            marker => Err(fault(format_args!("unexpected marker {marker:#04x}"))),
+        }
+    };
 }
 
 pub struct Reader<'de> {
@@ -65,14 +77,16 @@ impl<'de> Reader<'de> {
     }
 
     fn length(&mut self) -> Result<usize> {
-        usize::deserialize(self.number()?)
+        with_decoder!(self.marker()?, decode => usize::deserialize(self.number(decode)?))
     }
 
-    fn number(&mut self) -> Result<Number<'de>> {
-        let marker = self.marker()?;
-        let size = size_of_number(marker)
-            .ok_or_else(|| fault(format_args!("unexpected marker {marker:#04x}")))?;
-        Ok(Number { marker, bytes: self.take(size)? })
+    fn number<const N: usize, T: IntoDeserializer<'de, Error>>(
+        &mut self,
+        decode: impl Fn([u8; N]) -> T,
+    ) -> Result<T::Deserializer> {
+        let bytes;
+        (bytes, self.rest) = self.rest.split_first_chunk().ok_or_else(cut_off)?;
+        Ok(decode(*bytes).into_deserializer())
     }
 
     fn text(&mut self) -> Result<&'de [u8]> {
@@ -80,14 +94,23 @@ impl<'de> Reader<'de> {
         self.take(length)
     }
 
-    /// What follows `[$`: a type, a count, and bare numbers.
-    fn numbers(&mut self) -> Result<Numbers<'de>> {
-        let marker = self.marker()?;
-        let (Some(size), b'#') = (size_of_number(marker), self.marker()?) else {
-            return Err(fault("a typed array is malformed"));
-        };
-        let length = self.length()?.saturating_mul(size);
-        Ok(Numbers { marker, items: self.take(length)?.chunks_exact(size) })
+    /// Takes the start of a typed array if one comes next, and gives its type.
+    fn array_type(&mut self) -> Result<Option<u8>> {
+        let Some(rest) = self.rest.strip_prefix(b"[$") else { return Ok(None) };
+        self.rest = rest;
+        match (self.marker()?, self.marker()?) {
+            (marker, b'#') => Ok(Some(marker)),
+            _ => Err(fault("a typed array has no count")),
+        }
+    }
+
+    /// The rest of a typed array: a count, and bare numbers.
+    fn numbers<const N: usize, T>(
+        &mut self,
+        decode: impl Fn([u8; N]) -> T,
+    ) -> Result<impl Iterator<Item = T>> {
+        let length = self.length()?.saturating_mul(N);
+        Ok(self.take(length)?.as_chunks().0.iter().copied().map(decode))
     }
 
     fn container<T>(
@@ -114,18 +137,17 @@ impl<'de> Deserializer<'de> for &mut Reader<'de> {
     type Error = Error;
 
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
-        if self.rest.first().copied().and_then(size_of_number).is_some() {
-            return self.number()?.deserialize_any(visitor);
-        }
         match self.marker()? {
             b'Z' => visitor.visit_unit(),
             b'T' => visitor.visit_bool(true),
             b'F' => visitor.visit_bool(false),
             b'S' => visitor.visit_str(&String::from_utf8_lossy(self.text()?)),
-            b'[' if self.skip(b'$') => visitor.visit_seq(self.numbers()?),
+            b'[' if self.skip(b'$') => Err(de::Error::invalid_type(de::Unexpected::Seq, &visitor)),
             b'[' => self.container(b']', |items| visitor.visit_seq(items)),
             b'{' => self.container(b'}', |items| visitor.visit_map(items)),
-            marker => Err(fault(format_args!("unexpected marker {marker:#04x}"))),
+            marker => {
+                with_decoder!(marker, decode => self.number(decode)?.deserialize_any(visitor))
+            }
         }
     }
 
@@ -134,17 +156,30 @@ impl<'de> Deserializer<'de> for &mut Reader<'de> {
     }
 
     fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
-        let Some(rest) = self.rest.strip_prefix(b"[$") else {
-            return self.deserialize_any(visitor);
-        };
-        self.rest = rest;
-        self.numbers()?;
+        let Some(marker) = self.array_type()? else { return self.deserialize_any(visitor) };
+        with_decoder!(marker, decode => self.numbers(decode).map(drop))?;
         visitor.visit_unit()
+    }
+
+    fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
+        let Some(marker) = self.array_type()? else { return self.deserialize_any(visitor) };
+        with_decoder!(marker, decode => {
+            SeqDeserializer::new(self.numbers(decode)?).deserialize_any(visitor)
+        })
+    }
+
+    fn deserialize_tuple_struct<V: Visitor<'de>>(
+        self,
+        _: &str,
+        _: usize,
+        visitor: V,
+    ) -> Result<V::Value> {
+        self.deserialize_seq(visitor)
     }
 
     serde::forward_to_deserialize_any! {
         bool i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 char str string bytes byte_buf unit unit_struct
-        newtype_struct seq tuple tuple_struct map struct enum identifier
+        newtype_struct tuple map struct enum identifier
     }
 }
 
@@ -182,64 +217,12 @@ impl<'de> MapAccess<'de> for Items<'_, 'de> {
         if !self.advance() {
             return Ok(None);
         }
-        let key = String::from_utf8_lossy(self.reader.text()?);
-        seed.deserialize(de::value::StrDeserializer::new(&key)).map(Some)
+        // A key that is not text is none that matters.
+        let key = str::from_utf8(self.reader.text()?).unwrap_or("\u{fffd}");
+        seed.deserialize(de::value::StrDeserializer::new(key)).map(Some)
     }
 
     fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value> {
         seed.deserialize(&mut *self.reader)
-    }
-}
-
-/// The items of a typed array.
-struct Numbers<'de> {
-    marker: u8,
-    items: std::slice::ChunksExact<'de, u8>,
-}
-
-impl<'de> SeqAccess<'de> for Numbers<'de> {
-    type Error = Error;
-
-    #[inline]
-    fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>> {
-        let marker = self.marker;
-        self.items.next().map(|bytes| seed.deserialize(Number { marker, bytes })).transpose()
-    }
-
-    fn size_hint(&self) -> Option<usize> {
-        Some(self.items.len())
-    }
-}
-
-/// A number's big-endian bytes, as many as its marker says.
-struct Number<'de> {
-    marker: u8,
-    bytes: &'de [u8],
-}
-
-impl<'de> Deserializer<'de> for Number<'de> {
-    type Error = Error;
-
-    #[inline(always)]
-    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
-        fn array<const N: usize>(bytes: &[u8]) -> [u8; N] {
-            bytes.try_into().expect("the marker gave the size")
-        }
-        let bytes = self.bytes;
-        let integer = match self.marker {
-            b'd' => return visitor.visit_f32(f32::from_be_bytes(array(bytes))),
-            b'D' => return visitor.visit_f64(f64::from_be_bytes(array(bytes))),
-            b'U' => u8::from_be_bytes(array(bytes)).into(),
-            b'i' => i8::from_be_bytes(array(bytes)).into(),
-            b'I' => i16::from_be_bytes(array(bytes)).into(),
-            b'l' => i32::from_be_bytes(array(bytes)).into(),
-            _ => i64::from_be_bytes(array(bytes)),
-        };
-        visitor.visit_i64(integer)
-    }
-
-    serde::forward_to_deserialize_any! {
-        bool i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 char str string bytes byte_buf option unit
-        unit_struct newtype_struct seq tuple tuple_struct map struct enum identifier ignored_any
     }
 }

@@ -193,7 +193,7 @@ impl Trees {
             }
             _ => (Question::OneOf(&self.members[entry.range()]), to),
         };
-        builder.branch(entry.feature.into(), question, to)
+        builder.branch(entry.feature, question, to)
     }
 }
 

@@ -1,0 +1,90 @@
+//! The splits of all trees, with their thresholds as keys and their category sets numbered.
+
+use arbolet_core::forest::key;
+use arbolet_core::forest::layout::{CategoryWord, SplitFlags};
+use foldhash::HashMap;
+use zerocopy::IntoBytes;
+use zerocopy::little_endian::U32;
+
+use super::flatten::check_feature;
+use super::{Codes, Ensemble, Split, Test};
+use crate::{Precision, Result, buffer};
+
+/// A [`SplitRecord`](arbolet_core::forest::layout::SplitRecord) whose widths are not yet known.
+#[derive(Clone, Copy)]
+pub(super) struct Row {
+    pub threshold: i64,
+    pub feature: u32,
+    pub n_yes: u32,
+}
+
+pub(super) struct Splits<'a> {
+    pub rows: Vec<Row>,
+    /// Where each distinct category set ends in `words`.
+    pub set_ends: Vec<U32>,
+    pub words: Vec<CategoryWord>,
+    set_numbers: HashMap<&'a [u8], u32>,
+    precision: Precision,
+    n_features: usize,
+}
+
+impl<'a> Splits<'a> {
+    pub fn new(ensemble: &Ensemble, capacity: usize) -> Self {
+        Self {
+            rows: buffer::with_capacity(capacity),
+            set_ends: Vec::new(),
+            words: Vec::new(),
+            set_numbers: HashMap::default(),
+            precision: ensemble.threshold_precision,
+            n_features: ensemble.n_all_features(),
+        }
+    }
+
+    /// Adds a split with nothing on its *yes* side.
+    #[inline(always)]
+    pub fn push(&mut self, split: &'a Split) -> Result<()> {
+        check_feature(split.feature, self.n_features)?;
+        let (threshold, kind) = match &split.test {
+            Test::Below(value) => (key_below(*value, self.precision), 0),
+            Test::AtMost(value) => (key_at_most(*value, self.precision), 0),
+            Test::NonzeroAtMost(value) => {
+                (key_at_most(*value, self.precision), SplitFlags::ZERO_IS_MISSING)
+            }
+            Test::InSet(codes) => (self.number(codes).into(), SplitFlags::CATEGORICAL),
+        };
+        let missing = u32::from(split.missing_passes) * SplitFlags::MISSING_PASSES;
+        let feature = split.feature << SplitFlags::BITS | kind | missing;
+        self.rows.push(Row { threshold, feature, n_yes: 0 });
+        Ok(())
+    }
+
+    fn number(&mut self, codes: &'a Codes) -> u32 {
+        *self.set_numbers.entry(codes.words.as_bytes()).or_insert_with(|| {
+            self.words.extend_from_slice(&codes.words);
+            self.set_ends.push((self.words.len() as u32).into());
+            self.set_ends.len() as u32 - 1
+        })
+    }
+}
+
+/// The greatest key, at `precision`, of a value that is at most `value`.
+#[inline]
+pub(super) fn key_at_most(value: f64, precision: Precision) -> i64 {
+    key_stepped_down(value, 0, precision)
+}
+
+/// The same for a value that is below it.
+#[inline]
+fn key_below(value: f64, precision: Precision) -> i64 {
+    key_stepped_down(value, 1, precision)
+}
+
+#[inline(always)]
+fn key_stepped_down(value: f64, steps: i64, precision: Precision) -> i64 {
+    let nothing = -key::INFINITY_64 - 1;
+    let key = if value.is_nan() { nothing } else { key::of_f64(value) - steps };
+    match precision {
+        Precision::F32 => key::narrow_down(key).into(),
+        Precision::F64 => key,
+    }
+}
