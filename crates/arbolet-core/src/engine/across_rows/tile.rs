@@ -9,6 +9,7 @@ use crate::engine::buffer::{Buffer, carve, lines_for, prefetch};
 use crate::engine::keys::Reader;
 use crate::engine::totals::WORD_ROWS;
 use crate::forest::{Float, Layout};
+use crate::simd::dispatch;
 
 /// The cells in a tile.
 pub(super) const TILE_CELLS: usize = 16;
@@ -59,7 +60,8 @@ impl<'a, T: Float> Tiles<'a, T> {
             let columns = &mut self.staged[call.plan.inputs.own.len() - self.first_staged..];
             let lanes: [_; WORD_ROWS] =
                 core::array::from_fn(|lane| call.rows.row(rows.start + lane, call.request));
-            call.plan.forest().derive_lanes(&lanes[..rows.len()], columns, Reader::derived_key);
+            let (forest, lanes) = (call.plan.forest(), &lanes[..rows.len()]);
+            dispatch!(call.plan.level, _simd => forest.derive_lanes(lanes, columns, Reader::derived_key));
         }
         if let Some(row_stride) = self.whole_row_stride() {
             let ahead = call.rows.values.get(rows.end * row_stride..).unwrap_or_default();

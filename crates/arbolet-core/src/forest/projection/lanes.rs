@@ -3,6 +3,8 @@
 //! One projection is finished for all rows before the next starts, so its table is fetched once,
 //! and the rows' searches overlap instead of each waiting on a branch that cannot be predicted.
 
+use core::num::NonZero;
+
 use super::{Fact, HASH_SIZE, MAX_PROBES, Projection, Term, TermRecord, mix, probe};
 use crate::forest::{Float, Forest, Row};
 
@@ -33,15 +35,23 @@ impl<T: Float, const N: usize> Columns<'_, T, N> {
     fn hashes(&mut self, terms: &[TermRecord]) -> [u64; N] {
         let mut hashes = [0; N];
         for term in terms.iter().filter_map(TermRecord::decode) {
-            let n_rows = self.rows.len();
-            let lanes = hashes.iter_mut().zip(self.read(term)).take(n_rows);
+            let reads = self.read(term);
+            // Each fact gets a loop with no other case in it, which becomes vector code.
             match term.fact {
-                // The usual fact gets a loop with no other case in it.
-                Fact::Code => lanes.for_each(|(hash, &x)| *hash = mix(*hash, Fact::Code.value(x))),
-                fact => lanes.for_each(|(hash, &x)| *hash = mix(*hash, fact.value(x))),
+                fact @ Fact::Code => mix_all(&mut hashes, fact, reads),
+                fact @ Fact::Is(_) => mix_all(&mut hashes, fact, reads),
+                fact @ Fact::Above(_) => mix_all(&mut hashes, fact, reads),
+                fact @ Fact::AboveOrMissing(_) => mix_all(&mut hashes, fact, reads),
             }
         }
         hashes
+    }
+}
+
+#[inline(always)]
+fn mix_all<const N: usize>(hashes: &mut [u64; N], fact: Fact, reads: &[i64; N]) {
+    for lane in 0..N {
+        hashes[lane] = mix(hashes[lane], fact.value(reads[lane]));
     }
 }
 
@@ -49,27 +59,31 @@ impl Projection<'_> {
     /// Where each hash's slot starts, or the table's end if the search gives up.
     #[inline(always)]
     fn find_slots<const N: usize>(&self, hashes: &[u64; N], n_rows: usize) -> [usize; N] {
-        let mut starts = [0; N];
-        let (mut searching, mut n_searching) =
-            (core::array::from_fn::<_, N, _>(|i| i as u8), n_rows);
+        let (mut starts, mut searching) = ([0; N], u64::MAX >> (64 - n_rows));
         for step in 0..MAX_PROBES {
-            for place in 0..core::mem::take(&mut n_searching) {
-                let lane = usize::from(searching[place % N]) % N;
+            for lane in lanes_of(core::mem::take(&mut searching)) {
                 let ends;
-                (starts[lane], ends) =
-                    probe(self.table, self.slot_mask, self.n_features, hashes[lane], step);
-                searching[n_searching % N] = lane as u8;
-                n_searching += usize::from(!ends);
+                (starts[lane % N], ends) =
+                    probe(self.table, self.slot_mask, self.n_features, hashes[lane % N], step);
+                searching |= u64::from(!ends) << lane;
             }
-            if n_searching == 0 {
-                return starts;
+            if searching == 0 {
+                break;
             }
         }
-        searching[..n_searching]
-            .iter()
-            .for_each(|&lane| starts[usize::from(lane)] = self.table.len());
+        lanes_of(searching).for_each(|lane| starts[lane] = self.table.len());
         starts
     }
+}
+
+/// The positions of the bits that are set.
+#[inline(always)]
+fn lanes_of(mut bits: u64) -> impl Iterator<Item = usize> {
+    core::iter::from_fn(move || {
+        let lane = NonZero::new(bits)?.trailing_zeros() as usize;
+        bits &= bits - 1;
+        Some(lane)
+    })
 }
 
 impl Forest<'_> {
@@ -81,14 +95,18 @@ impl Forest<'_> {
         columns: &mut [[K; N]],
         convert: impl Fn(f32) -> K,
     ) {
-        const { assert!(N <= 256, "a lane's number is a byte") };
+        const { assert!(N <= 64, "each lane has a bit of a word") };
         let mut inputs = Columns { rows, held: [None; _], values: [[0; N]; _] };
         for projection in (0..self.sections.projections.len()).map_while(|i| self.projection(i)) {
             let starts = projection.find_slots(&inputs.hashes(projection.terms), rows.len());
             let own = &mut columns[projection.first_feature..][..projection.n_features];
             for (offset, column) in (HASH_SIZE..).zip(own) {
-                for (value, start) in column.iter_mut().zip(starts).take(rows.len()) {
-                    *value = convert(projection.table.get(start + offset).map_or(0, |&x| x).into());
+                let mut bytes = [0; N];
+                for (byte, start) in bytes[..rows.len()].iter_mut().zip(&starts) {
+                    *byte = projection.table.get(start + offset).copied().unwrap_or(0);
+                }
+                for lane in 0..N {
+                    column[lane] = convert(bytes[lane].into());
                 }
             }
         }
