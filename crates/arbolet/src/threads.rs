@@ -70,7 +70,7 @@ pub(crate) fn share<O: Float>(
 
     if lent.is_empty() {
         // A few rows after the last whole block may suit the other engine.
-        let first_odd = n_rows - n_rows % Plan::BLOCK_ROWS;
+        let first_odd = plan.rows_in_blocks(n_rows, request);
         let (blocks, odd) = out.split_at_mut(first_odd * request.width());
         predict_from(0, blocks, own);
         predict_from(first_odd, odd, own);

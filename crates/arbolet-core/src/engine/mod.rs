@@ -134,6 +134,14 @@ impl Plan {
         self.costs.best(n_rows, true, request).1 / cost::CYCLES_PER_NANOSECOND
     }
 
+    /// Where to cut a call in two, so that a few odd rows do not start a block of their own.
+    pub fn rows_in_blocks(&self, n_rows: usize, request: &Request<'_>) -> usize {
+        let [blocks, words] =
+            [Self::BLOCK_ROWS, totals::WORD_ROWS].map(|size| n_rows - n_rows % size);
+        let time = |cut| self.nanoseconds(cut, request) + self.nanoseconds(n_rows - cut, request);
+        if words > blocks && time(words) < time(blocks) { words } else { blocks }
+    }
+
     /// Whether a call for one row would allocate in an empty [`Scratch`].
     #[inline]
     pub fn one_row_needs_scratch(&self, request: &Request<'_>) -> bool {
