@@ -1,6 +1,7 @@
 //! Times `Model::predict_into` on one thread: forests of each shape, at each size of call.
 //!
-//! The forests are random, with the sizes and the 255 thresholds a feature of trained ones.
+//! The forests are random, with the sizes of trained ones. Boosted trees share 255 thresholds a
+//! feature, where a random forest has a new one for each split.
 
 use arbolet::ensemble::{Ensemble, Leaf, LeafValue, Node, Shape, Split, Test, Tree};
 use arbolet::{Float, Model, Options, Precision, Rows};
@@ -14,11 +15,13 @@ const CALL_SIZES: [usize; 4] = [1, 64, 512, N_ROWS];
 enum Growth {
     ByLevel,
     ByLeaf,
+    /// By leaf, with thresholds that are all distinct.
+    Exact,
     Symmetric,
 }
 
 /// The name, the growth, the precision, and the numbers of features, trees and leaves.
-const FORESTS: [(&str, Growth, Precision, usize, usize, usize); 7] = [
+const FORESTS: [(&str, Growth, Precision, usize, usize, usize); 8] = [
     ("small", Growth::ByLevel, Precision::F32, 9, 30, 16),
     ("depth-6", Growth::ByLevel, Precision::F32, 20, 500, 64),
     ("wide", Growth::ByLevel, Precision::F32, 800, 500, 32),
@@ -26,12 +29,16 @@ const FORESTS: [(&str, Growth, Precision, usize, usize, usize); 7] = [
     ("255-leaves", Growth::ByLeaf, Precision::F64, 20, 300, 255),
     ("symmetric", Growth::Symmetric, Precision::F64, 20, 1000, 64),
     ("deep", Growth::ByLeaf, Precision::F64, 20, 100, 8000),
+    ("distinct", Growth::Exact, Precision::F64, 20, 100, 3000),
 ];
 
 fn shape(rng: &mut Rng, growth: Growth, n_features: usize, n_leaves: usize) -> Shape {
     let split = |rng: &mut Rng| Split {
         feature: rng.u32(..n_features as u32),
-        test: Test::AtMost(f64::from(rng.u8(..255)) / 255.0),
+        test: Test::AtMost(match growth {
+            Growth::Exact => rng.f64(),
+            _ => f64::from(rng.u8(..255)) / 255.0,
+        }),
         missing_passes: false,
     };
     let leaf = |rng: &mut Rng| Leaf { number: 0, value: LeafValue::Scalar(rng.f64()) };

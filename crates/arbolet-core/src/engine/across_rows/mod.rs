@@ -29,7 +29,7 @@ use sets::RowSet;
 use super::buffer::{Buffer, Buffers, Line, carve, lines_for};
 use super::row_keys::RowKeys;
 use super::totals::{Totals, WORD_ROWS};
-use super::walk::{Keys, Lanes, Twigs};
+use super::walk::{Keys, Lanes};
 use super::{Call, Plan};
 use crate::forest::{Float, ValuesMut};
 
@@ -75,7 +75,7 @@ impl AcrossRows {
             .plan
             .inputs
             .n_slots()
-            .next_multiple_of(self.routes.twigs.as_ref().map_or(1, Twigs::row_width));
+            .next_multiple_of(self.routes.twigs.as_ref().map_or(1, |twigs| twigs.row_width));
         let n_keys = if self.has_tops { n_slots * call.rows.len().min(BLOCK_ROWS) } else { 0 };
         let lengths = [BLOCK_ROWS, Lanes::room_for(BLOCK_ROWS), n_derived, n_keys];
         let mut lines = walk.take(lengths.map(lines_for::<u32>).iter().sum());

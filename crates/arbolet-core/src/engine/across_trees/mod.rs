@@ -27,12 +27,9 @@ use super::buffer::Line;
 use super::ladder::Thresholds;
 use super::permute::has_wide_permutes;
 use super::shape::split_at;
-use super::walk::Walk;
+use super::walk::{MAX_HEAD, Walk};
 use crate::forest::{Float, Forest, Test};
 use crate::simd::{Level, dispatch};
-
-/// The most splits in a head.
-pub(super) const MAX_HEAD: usize = u8::MAX as usize;
 
 /// The most levels that a head can fill out.
 pub(super) const MAX_LEVELS: usize = (MAX_HEAD + 1).ilog2() as usize;
@@ -79,38 +76,6 @@ pub(super) struct AcrossTrees {
     pub is_complete: bool,
 }
 
-/// Lists a tree's head: calls `visit` with each split's place and exit, and appends the exits.
-#[inline(always)]
-pub(super) fn grow_head(
-    walk: &Walk,
-    root: u32,
-    n_splits: usize,
-    takes_sets: bool,
-    exits: &mut Vec<u32>,
-    mut visit: impl FnMut(u32, u8),
-) {
-    let base = exits.len();
-    exits.push(root);
-    let grows =
-        |place| if takes_sets { walk.node(place) } else { walk.numeric_node(place) }.is_some();
-    // Only exits that are splits wait their turn.
-    let mut queue = [0u8; 2 * MAX_HEAD + 2];
-    let (mut turn, mut n_queued) = (0, usize::from(grows(root)));
-    while turn < n_queued.min(n_splits) {
-        let (from, new) = (queue[turn], turn as u8 + 1);
-        let place = exits[base + usize::from(from)];
-        let [yes, no] = walk.node(place).expect("only splits are queued").next;
-        visit(place, from);
-        exits[base + usize::from(from)] = yes;
-        exits.push(no);
-        for (exit, place) in [(from, yes), (new, no)] {
-            queue[n_queued] = exit;
-            n_queued += usize::from(grows(place));
-        }
-        turn += 1;
-    }
-}
-
 impl AcrossTrees {
     /// Prepares the heads, unless they need too many ladders.
     pub fn new(plan: &Plan, reach: Reach) -> Option<Self> {
@@ -141,8 +106,7 @@ impl AcrossTrees {
                     walk.fill_out(number, depth, &mut exits, |place| add_step(place, 0))
                 }
                 Reach::Splits { count, takes_sets } => {
-                    grow_head(
-                        walk,
+                    walk.grow_head(
                         walk.roots[number],
                         count,
                         takes_sets,

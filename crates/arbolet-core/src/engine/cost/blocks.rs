@@ -42,6 +42,7 @@ impl BlockCosts {
         // A few splits have a test each, and more of them share more.
         let shared = 1.0 - all_tests / forest.n_splits().max(1) as f32;
         let n_tests = n_splits * all_tests / (all_tests + shared * n_splits).max(1.0);
+        let n_listed_ids = plan.walk.n_listed_ids as f32 * n_tests / all_tests.max(1.0);
         let per_block = routed + n_tests + 10.0 * n_cells;
         // Sets of rows miss the cache, and at eight times that size, the next cache too.
         let misses =
@@ -49,8 +50,8 @@ impl BlockCosts {
         let row_keys = if has_tops { 40.0 + 0.8 * n_cells } else { 0.0 };
         Self {
             cut,
-            narrow_block: 400.0 + NARROW_ROUTE * per_block,
-            block: 400.0 + units.route * per_block + misses,
+            narrow_block: 400.0 + NARROW_ROUTE * per_block + 1.2 * n_listed_ids,
+            block: 400.0 + units.route * per_block + 1.2 * n_listed_ids + misses,
             row: row
                 + row_keys
                 + 10.0 * forest.n_derived() as f32
@@ -75,9 +76,9 @@ fn leaf(survey: &Survey<'_>, form: Form, tree: &Tree) -> f32 {
         && forest.leaf_width() <= 32
         && n_positions <= if is_wide { 512 } else { 1024 };
     if let Form::Top(depth) = form {
-        let step = match Twigs::new(plan) {
-            Some(twigs) => 2.5 + twigs.row_width() as f32 / 32.0,
-            None => 4.0 + survey.units.step / 2.0,
+        let step = match Twigs::row_width(plan) {
+            Some(width) => 2.5 + width as f32 / 32.0,
+            None => 6.5 + 6.0 * spilled((4 * plan.inputs.n_slots() * BLOCK_ROWS) as f32),
         };
         6.0 + survey.leaf() + step * survey.paths.after_levels[usize::from(depth)].max(2.0)
     } else if has_wide_permutes(plan.level) && is_small {

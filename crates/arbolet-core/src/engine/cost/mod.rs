@@ -11,7 +11,8 @@ use paths::Paths;
 pub(super) use units::CYCLES_PER_NANOSECOND;
 use units::{Units, spilled};
 
-use super::across_trees::{self, Layout, MAX_HEAD, MAX_LEVELS, Reach, band_vectors, byte_lanes};
+use super::across_trees::{self, Layout, MAX_LEVELS, Reach, band_vectors, byte_lanes};
+use super::walk::MAX_HEAD;
 use super::{Engine, Plan};
 use crate::forest::Request;
 

@@ -5,8 +5,8 @@ use alloc::vec::Vec;
 use super::sample;
 use crate::engine::Plan;
 use crate::engine::across_rows::Cut;
-use crate::engine::across_trees::{MAX_HEAD, grow_head};
 use crate::engine::shape::Visitor;
+use crate::engine::walk::MAX_HEAD;
 
 /// How many splits of a tree a row is expected to meet after a head of each size.
 ///
@@ -33,7 +33,7 @@ impl Paths {
                 shares.push(share);
             });
             let (mut left, mut sizes) = (shares.iter().sum::<f32>(), paths.after_splits.iter_mut());
-            grow_head(&plan.walk, root, MAX_HEAD, takes_sets, &mut exits, |place, _| {
+            plan.walk.grow_head(root, MAX_HEAD, takes_sets, &mut exits, |place, _| {
                 sizes.next().into_iter().for_each(|walked| *walked += left);
                 left -= shares[place as usize - tree.splits.start];
             });

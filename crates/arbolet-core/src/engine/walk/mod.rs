@@ -17,6 +17,9 @@ use super::keys;
 use super::shape::{Visitor, splits_of};
 use crate::forest::{Forest, Split, Test, Tree};
 
+/// The most splits in a [head](Walk::grow_head).
+pub(super) const MAX_HEAD: usize = u8::MAX as usize;
+
 /// A split, at its index in the forest.
 #[derive(Clone, Copy, IntoBytes, Immutable)]
 #[repr(C, align(16))]
@@ -39,6 +42,8 @@ pub(super) struct Walk {
     /// For each category test, a bit per id: whether it fails. A numeric test's outcome indexes
     /// the first two bits, so that both kinds take one path. Empty if there are no category tests.
     bits: Vec<i32>,
+    /// The ids in all distinct category tests, each counted on its smaller side.
+    pub n_listed_ids: usize,
 }
 
 /// Where the bits of a set that found no room start: past the end, which sends it to the forest.
@@ -82,6 +87,7 @@ impl Walk {
             depths,
             first_id_slot: inputs.n_numeric_slots() as u32,
             bits: sets.bits,
+            n_listed_ids: sets.n_listed_ids,
         }
     }
 
@@ -134,6 +140,42 @@ impl Walk {
         }
     }
 
+    /// Lists a *head*: the first splits from `root`, breadth first. Appends its *exits*, which are the
+    /// places where it ends.
+    ///
+    /// `visit` gets each split's place and the exit that led to it. That exit goes on to the split's
+    /// *yes* side, and its *no* side is a new one.
+    #[inline(always)]
+    pub fn grow_head(
+        &self,
+        root: u32,
+        n_splits: usize,
+        takes_sets: bool,
+        exits: &mut Vec<u32>,
+        mut visit: impl FnMut(u32, u8),
+    ) {
+        let base = exits.len();
+        exits.push(root);
+        let grows =
+            |place| if takes_sets { self.node(place) } else { self.numeric_node(place) }.is_some();
+        // Only exits that are splits wait their turn.
+        let mut queue = [0u8; 2 * MAX_HEAD + 2];
+        let (mut turn, mut n_queued) = (0, usize::from(grows(root)));
+        while turn < n_queued.min(n_splits) {
+            let (from, new) = (queue[turn], turn as u8 + 1);
+            let place = exits[base + usize::from(from)];
+            let [yes, no] = self.node(place).expect("only splits are queued").next;
+            visit(place, from);
+            exits[base + usize::from(from)] = yes;
+            exits.push(no);
+            for (exit, place) in [(from, yes), (new, no)] {
+                queue[n_queued] = exit;
+                n_queued += usize::from(grows(place));
+            }
+            turn += 1;
+        }
+    }
+
     /// Whether comparing keys settles every split.
     #[inline(always)]
     fn is_plain(&self, keys: &Keys<'_>) -> bool {
@@ -170,6 +212,7 @@ struct SetBits<'a> {
     starts: HashMap<(usize, u32, bool), i32>,
     bits: Vec<i32>,
     most_words: usize,
+    n_listed_ids: usize,
 }
 
 impl<'a> SetBits<'a> {
@@ -177,19 +220,22 @@ impl<'a> SetBits<'a> {
         // Many small sets of a feature with many ids would take far more room than the file does.
         let most_words = (forest.as_bytes().len() * 4).min(NO_ROOM as usize / 32);
         let bits = if inputs.categorical.is_empty() { Vec::new() } else { alloc::vec![0b10] };
-        Self { forest, inputs, starts: HashMap::new(), bits, most_words }
+        Self { forest, inputs, starts: HashMap::new(), bits, most_words, n_listed_ids: 0 }
     }
 
     fn start(&mut self, split: &Split, set: u32) -> i32 {
         *self.starts.entry((split.feature, set, split.missing_passes)).or_insert_with(|| {
             let categorical =
                 &self.inputs.categorical[self.inputs.categorical_position(split.feature)];
+            let passing = || categorical.passing(self.forest, set, split.missing_passes);
+            let n_passing = passing().count();
+            self.n_listed_ids += n_passing.min(categorical.n_ids - n_passing);
             let (start, n_words) = (self.bits.len(), categorical.n_ids.div_ceil(32));
             if start + n_words > self.most_words {
                 return NO_ROOM;
             }
             self.bits.resize(start + n_words, -1);
-            for id in categorical.passing(self.forest, set, split.missing_passes) {
+            for id in passing() {
                 self.bits[start + id as usize / 32] &= !(1 << (id % 32));
             }
             start as i32 * 32

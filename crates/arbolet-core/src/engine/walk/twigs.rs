@@ -33,7 +33,7 @@ const MISSING_PASSES_SHIFT: u32 = 31;
 /// Twigs side by side. Each takes a lane for each exit, and has no split in its first lane.
 #[derive(Clone, Copy, Default, IntoBytes, Immutable)]
 #[repr(C, align(64))]
-struct Bundle {
+struct Bunch {
     /// The greatest key that passes. In a twig's first lane, the walk's place of its root.
     thresholds: [i32; LANES],
     /// For a split, its cell and whether a missing value passes. For an exit, a bit for the lane of
@@ -44,27 +44,35 @@ struct Bundle {
 }
 
 pub(in crate::engine) struct Twigs {
-    bundles: Vec<Bundle>,
+    bunches: Vec<Bunch>,
     n_lanes: usize,
     first_place: u32,
-    n_cells: usize,
-    /// Each tree's bundles.
+    n_cells: u32,
+    pub row_width: usize,
+    /// Each tree's bunches.
     trees: Vec<Range<usize>>,
 }
 
 impl Twigs {
-    /// Room for a forest's twigs, unless they would not suit it.
-    pub fn new(plan: &Plan) -> Option<Self> {
-        let n_places = plan.walk.nodes.len() + plan.trees.last()?.leaves.end;
-        let (first_place, n_cells) = (n_places as u32, plan.inputs.n_cells);
-        (has_wide_permutes(plan.level) && n_cells <= MAX_CELLS && n_places <= MAX_PLACES).then_some(
-            Self { bundles: Vec::new(), n_lanes: 0, first_place, n_cells, trees: Vec::new() },
-        )
+    /// How many of a row's slots a step would read, if twigs suit the forest.
+    pub fn row_width(plan: &Plan) -> Option<usize> {
+        let inputs = &plan.inputs;
+        let fits = inputs.n_cells <= MAX_CELLS && n_places(plan) <= MAX_PLACES;
+        (fits && has_wide_permutes(plan.level) && !inputs.has_nonzero_tests)
+            .then(|| inputs.n_cells.next_power_of_two().max(LANES))
     }
 
-    /// How many of a row's slots a step reads.
-    pub fn row_width(&self) -> usize {
-        self.n_cells.next_power_of_two().max(LANES)
+    /// Room for a forest's twigs, if they suit it.
+    pub fn new(plan: &Plan) -> Option<Self> {
+        Some(Self {
+            row_width: Self::row_width(plan)?,
+            // Twigs fill about four fifths of the lanes.
+            bunches: Vec::with_capacity(plan.walk.nodes.len() / 12),
+            n_lanes: 0,
+            first_place: n_places(plan) as u32,
+            n_cells: plan.inputs.n_cells as u32,
+            trees: Vec::new(),
+        })
     }
 
     /// Cuts the next tree into twigs from `places` down, and turns those into the twigs' places.
@@ -76,49 +84,49 @@ impl Twigs {
         }
         // Each new twig adds its own exits to those that wait.
         while lane < self.n_lanes {
-            let place = self.bundles[lane / LANES].exits[lane % LANES];
-            self.bundles[lane / LANES].exits[lane % LANES] =
+            let place = self.bunches[lane / LANES].exits[lane % LANES];
+            self.bunches[lane / LANES].exits[lane % LANES] =
                 self.push_twig(walk, place, &mut exits);
             lane += 1;
         }
-        self.trees.push(start..self.bundles.len());
+        self.trees.push(start..self.bunches.len());
     }
 
-    /// Returns the place of a new twig at `root`, or `root` if twigs cannot take its split.
-    fn push_twig(&mut self, walk: &Walk, root: u32, exits: &mut Vec<Exit>) -> u32 {
-        let node = |place| walk.node(place).filter(|node| (node.slot as usize) < 2 * self.n_cells);
-        if node(root).is_none() {
+    /// Returns the place of a new twig at `root`, or `root` if that does not compare numbers.
+    #[inline(always)]
+    fn push_twig(&mut self, walk: &Walk, root: u32, exits: &mut Vec<u32>) -> u32 {
+        if walk.numeric_node(root).is_none() {
             return root;
         }
-        let (mut thresholds, mut words) = ([root as i32; LANES], [0; LANES]);
+        let (mut thresholds, mut words, mut yes_of) =
+            ([root as i32; LANES], [0; LANES], [0; LANES]);
+        // Each split halves its exit's part of a line, which orders the exits from left to right.
+        let (mut lefts, mut widths, mut lane) = ([u32::MAX; LANES], [1 << LANES; LANES], 0);
+        lefts[0] = 0;
         exits.clear();
-        exits.push(Exit { place: root, depth: 0, yes_of: 0 });
-        for lane in 1..LANES {
-            let splits = exits
-                .iter()
-                .enumerate()
-                .filter_map(|(at, exit)| Some((at, *exit, node(exit.place)?)));
-            let Some((at, exit, split)) = splits.min_by_key(|(_, exit, _)| exit.depth) else {
-                break;
-            };
-            let (passes, cell) =
-                (split.slot / self.n_cells as u32, split.slot % self.n_cells as u32);
+        walk.grow_head(root, LANES - 1, false, exits, |place, from| {
+            let (split, from) = (&walk.nodes[place as usize], usize::from(from));
+            let passes = u32::from(split.slot >= self.n_cells);
+            lane += 1;
             thresholds[lane] = split.threshold + passes as i32;
-            words[lane] = passes << MISSING_PASSES_SHIFT | cell;
-            let (depth, [yes, no]) = (exit.depth + 1, split.next);
-            exits[at] = Exit { place: yes, depth, yes_of: exit.yes_of | 1 << lane };
-            exits.insert(at + 1, Exit { place: no, depth, ..exit });
-        }
+            words[lane] = passes << MISSING_PASSES_SHIFT | (split.slot - passes * self.n_cells);
+            (yes_of[from], yes_of[lane]) = (yes_of[from] | 1 << lane, yes_of[from]);
+            widths[from] /= 2;
+            (lefts[lane], widths[lane]) = (lefts[from] + widths[from], widths[from]);
+        });
 
-        if self.n_lanes + exits.len() > self.bundles.len() * LANES {
-            self.n_lanes = self.bundles.len() * LANES;
-            self.bundles.push(Bundle { exits: [walk.first_leaf(); LANES], ..Bundle::default() });
+        if self.n_lanes + exits.len() > self.bunches.len() * LANES {
+            self.n_lanes = self.bunches.len() * LANES;
+            self.bunches.push(Bunch { exits: [walk.first_leaf(); LANES], ..Bunch::default() });
         }
-        let (bundle, first) = (&mut self.bundles[self.n_lanes / LANES], self.n_lanes % LANES);
-        for (lane, exit) in exits.iter().enumerate() {
-            bundle.thresholds[first + lane] = thresholds[lane];
-            bundle.words[first + lane] = words[lane] | exit.yes_of << first << EXIT_SHIFT;
-            bundle.exits[first + lane] = exit.place;
+        let (bunch, first) = (&mut self.bunches[self.n_lanes / LANES], self.n_lanes % LANES);
+        for (lane, &place) in exits.iter().enumerate() {
+            let exit = first
+                + lefts.iter().map(|&left| u32::from(left < lefts[lane])).sum::<u32>() as usize;
+            bunch.thresholds[first + lane] = thresholds[lane];
+            bunch.words[first + lane] |= words[lane];
+            bunch.words[exit] |= yes_of[lane] << first << EXIT_SHIFT;
+            bunch.exits[exit] = place;
         }
         self.n_lanes += exits.len();
         self.first_place + (self.n_lanes - exits.len()) as u32
@@ -126,7 +134,7 @@ impl Twigs {
 
     /// The memory that holds a tree's twigs.
     pub fn bytes_of(&self, tree: usize) -> &[u8] {
-        self.bundles[self.trees[tree].clone()].as_bytes()
+        self.bunches[self.trees[tree].clone()].as_bytes()
     }
 
     /// Moves each lane out of the twigs: to a leaf, or to a split that is left to the walk.
@@ -134,7 +142,7 @@ impl Twigs {
     pub fn descend(&self, level: Level, lanes: &mut Lanes<'_>, keys: &Keys<'_>) {
         macro_rules! descend {
             ($($width:literal)*) => {
-                match (self.row_width(), keys.rounded) {
+                match (self.row_width, keys.rounded) {
                     $(($width, false) => with_wide_permutes!(level, simd => self.descend_with::<_, $width, false>(simd, lanes, keys)),
                     ($width, true) => with_wide_permutes!(level, simd => self.descend_with::<_, $width, true>(simd, lanes, keys)),)*
                     _ => None,
@@ -151,8 +159,8 @@ impl Twigs {
         Lanes { places, room, upcoming }: &mut Lanes<'_>,
         keys: &Keys<'_>,
     ) -> Option<()> {
-        let (bundles, first_place, slots, stride) =
-            (&self.bundles[..], self.first_place, keys.slots, keys.stride);
+        let (bunches, first_place, slots, stride) =
+            (&self.bunches[..], self.first_place, keys.slots, keys.stride);
         let mut ahead = core::mem::take(upcoming);
         loop {
             let (mut numbers, mut n_pending) = (u32x16::from_fn(simd, |lane| lane as u32), 0);
@@ -173,23 +181,19 @@ impl Twigs {
                         (&mut places[number as usize], &slots[number as usize * stride..][..WIDTH]);
                     let lane = (*place - first_place) as usize;
                     *place =
-                        bundles[lane / LANES].step::<S, WIDTH, ROUNDED>(simd, lane % LANES, row);
+                        bunches[lane / LANES].step::<S, WIDTH, ROUNDED>(simd, lane % LANES, row);
                 }
             }
         }
     }
 }
 
-/// A way out of a twig that is being grown.
-#[derive(Clone, Copy)]
-struct Exit {
-    place: u32,
-    depth: u32,
-    /// A bit for each split that has it on its *yes* side.
-    yes_of: u32,
+/// The places of the forest's splits and leaves.
+fn n_places(plan: &Plan) -> usize {
+    plan.walk.nodes.len() + plan.trees.last().map_or(0, |tree| tree.leaves.end)
 }
 
-impl Bundle {
+impl Bunch {
     /// Where a row leaves the twig at lane `first`. If `ROUNDED` keys cannot tell, that is the root.
     #[inline(always)]
     fn step<S: Simd, const WIDTH: usize, const ROUNDED: bool>(

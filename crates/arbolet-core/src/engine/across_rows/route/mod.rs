@@ -171,7 +171,7 @@ impl Routes {
         let (mut bundles, mut routes) = (Vec::<Bundle>::new(), Vec::new());
         let (mut words, mut places, mut fields) = (Vec::new(), Vec::new(), Vec::new());
         let mut bundler = ordered::Bundler::default();
-        let mut twigs = Twigs::new(plan).filter(|_| forms.iter().any(|form| form.is_top()));
+        let mut twigs = forms.iter().any(|form| form.is_top()).then(|| Twigs::new(plan)).flatten();
         for (number, (tree, &form)) in plan.trees.iter().zip(forms).enumerate() {
             let (n_positions, first_place) = (form.n_positions(tree), places.len() as u32);
             let mut take = |count: usize| tests.split_off(..count).expect("each split has a test");
