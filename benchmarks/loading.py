@@ -1,6 +1,7 @@
 """Times loading a model and predicting one row, and weighs the model, beside its trainer.
 
-It needs Linux, the `arbolet` package, XGBoost, LightGBM and CatBoost. Set `OMP_NUM_THREADS=1`.
+It needs Linux, the `arbolet` package, XGBoost, LightGBM, CatBoost and Treelite. Set
+`OMP_NUM_THREADS=1`.
 """
 
 import ctypes
@@ -16,6 +17,7 @@ import arbolet
 import catboost
 import lightgbm
 import numpy as np
+import treelite
 import xgboost
 
 ROWS = np.random.default_rng(0).normal(size=(20_000, 30)).astype(np.float32)
@@ -29,6 +31,7 @@ def train(folder: Path) -> None:
     booster = xgboost.train({"max_depth": 6, "eta": 0.05}, xgboost.DMatrix(ROWS, labels), 500)
     booster.save_model(folder / "xgboost.json")
     booster.save_model(folder / "xgboost.ubj")
+    treelite.frontend.from_xgboost(booster).serialize(folder / "treelite.tl")
     settings = {"num_leaves": 64, "verbose": -1}
     lightgbm.train(settings, lightgbm.Dataset(ROWS, labels), 500).save_model(
         folder / "lightgbm.txt"
@@ -46,6 +49,9 @@ def in_trainer(path: Path, n_rows: int) -> Any:
     elif path.stem == "lightgbm":
         model = lightgbm.Booster(model_file=path)
         model.predict(ROWS[:n_rows])
+    elif path.stem == "treelite":
+        model = treelite.Model.deserialize(path)
+        treelite.gtil.predict(model, ROWS[:n_rows], nthread=1)
     else:
         model = catboost.CatBoost().load_model(str(path))
         model.predict(ROWS[:n_rows], thread_count=1)

@@ -2,6 +2,7 @@
 
 use std::collections::hash_map::Entry;
 
+use arbolet_core::forest::layout::CategoryWord;
 use foldhash::HashMap;
 
 use super::in_iterations;
@@ -93,17 +94,14 @@ impl Builder {
         let derived = &mut self.ensemble.derived;
         let number = *self.lookups.entry(column).or_insert(derived.len());
         if number == derived.len() {
-            let entries = Vec::new();
-            budget::push(
-                derived,
-                Lookup { column, entries, if_missing: f32::NAN, if_unknown: -1.0 },
-            )?;
+            let (entries, if_missing, if_unknown) = (Vec::new(), f32::NAN, -1.0);
+            budget::push(derived, Lookup { column, entries, if_missing, if_unknown })?;
         }
         Ok(number)
     }
 
     fn codes(&mut self, lookup: usize, values: &[f64]) -> Result<Codes> {
-        budget::spend::<[u32; 2]>(values.len())?;
+        budget::spend::<CategoryWord>(values.len())?;
         values.iter().filter_map(|&value| self.code(lookup, value).transpose()).collect()
     }
 

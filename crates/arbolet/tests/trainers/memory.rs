@@ -75,6 +75,12 @@ fn swollen(name: &str, from: &str, to: &str, item: &str) -> String {
     edit(name, from, &to.replace('$', &item.repeat(SIZE / item.len())))
 }
 
+/// Very many entries of a JSON object, which all have `value`.
+fn entries(value: &str) -> String {
+    let entries = (0..SIZE / (value.len() + 9)).map(|key| format!(r#""{key}":{value}"#));
+    entries.collect::<Vec<_>>().join(",")
+}
+
 /// A field of a protocol buffer that holds bytes.
 fn field(number: u8, content: impl AsRef<[u8]>) -> Vec<u8> {
     let length = content.as_ref().len();
@@ -165,6 +171,8 @@ fn catboost_json() {
     check(trees(r#""ctr_data":{"a":{"hash_map":[[$0]]}}"#, "0,"), "invalid type", 0.1);
     check(features(r#""ctrs":[{"elements":[{"a":[$0]}]}]"#, "0,"), "missing field", 0.1);
     check(trees(r#""ctr_data":{"a":{"hash_map":[$0]}}"#, "0,"), "missing field", 10.0);
+    let tables = format!(r#"{{"ctr_data":{{{}}}}}"#, entries("[0,0,[]]"));
+    check(tables, "missing field", 14.0);
     check_overdrawn(trees(r#""trees":[${"value":0}]"#, r#"{"value":0},"#));
     check_overdrawn(trees(r#""oblivious_trees":[$[null,[0]]]"#, "[null,[0]],"));
     let borders = r#""float_features":[{"flat_feature_index":0,"borders":[$0]}]"#;
@@ -289,5 +297,7 @@ fn arb_metadata() {
     };
     check(file(r#"{"class_labels":[[$0]]}"#, "0,"), "invalid type", 0.1);
     check(file(r#"{"feature_names":[$""]}"#, r#""","#), "feature names", 10.0);
+    let categories = format!(r#"{{"categories":{{{}}}}}"#, entries(r#""hashed""#));
+    check(file(&categories, " "), "feature 4 has categories", 14.0);
     check_overdrawn(file(r#"{"unplaced_categories":[$[[],[]]]}"#, "[[0],[0]],"));
 }

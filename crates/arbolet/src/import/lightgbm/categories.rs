@@ -73,7 +73,8 @@ pub fn place<'a>(
     let Some(candidates) = candidates(&summaries, &features) else {
         let reason = "the file's lists of names cannot be matched to its features";
         let categorical = (0..features.len()).filter(|&feature| features[feature].is_categorical);
-        budget::spend::<[(usize, Categories); 3]>(categorical.clone().count())?;
+        // A map's nodes may be half empty.
+        budget::spend::<(usize, Categories)>(2 * categorical.clone().count())?;
         metadata.categories.extend(categorical.map(|f| (f, Categories::Unreadable(reason.into()))));
         return Ok(());
     };

@@ -2,6 +2,8 @@
 
 use std::hint::select_unpredictable;
 
+use arbolet_core::forest::layout::CategoryWord;
+
 use super::ZERO_BAND;
 use super::text::Block;
 use crate::ensemble::{Codes, Leaf, LeafValue, Linear, Node, Split, Test};
@@ -91,7 +93,7 @@ fn category_sets(block: &Block<'_>) -> Result<Vec<Option<Codes>>> {
         return Err(Error::invalid_model("`cat_boundaries` is out of order"));
     }
     let words: Vec<u32> = block.list("cat_threshold", bounds[n_sets])?;
-    budget::spend::<[u32; 2]>(words.len())?;
+    budget::spend::<CategoryWord>(words.len())?;
     let set = |&[start, end]: &[usize; 2]| Ok(Some(Codes::from_bits(&words[start..end])));
     budget::collect(bounds.array_windows().map(set))
 }

@@ -85,6 +85,7 @@ impl<'a> Operator<'a> {
         // ONNX Runtime does not choose a class that no leaf has scored, though its score is 0.
         if !has_base && self.has_negative_weights() {
             for class in 0..self.width {
+                // This takes time, though no memory.
                 budget::spend::<u8>(self.trees.len())?;
                 if !self.trees.always_scores(class) {
                     return Err(unscored(class));

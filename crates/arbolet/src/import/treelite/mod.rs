@@ -47,6 +47,7 @@ fn read_model<T: Float>(file: &mut Cursor<'_>) -> Result<Ensemble> {
     for (number, (target, class)) in header.targets.iter().zip(header.classes).enumerate() {
         let mut read_tree = || {
             let (margin, placement) = header.place(target.get(), class.get())?;
+            // Counting what it adds to takes time, though no memory.
             budget::spend::<u8>(placement.width())?;
             let shape = Arrays::<T>::read(file)?.to_shape(&placement, &mut builder)?;
             placement.offsets().for_each(|offset| n_feeding[margin + offset] += 1.0);

@@ -1,5 +1,6 @@
 //! One tree of a checkpoint.
 
+use arbolet_core::forest::layout::CategoryWord;
 use zerocopy::little_endian::{U32, U64};
 
 use super::header::Placement;
@@ -131,7 +132,7 @@ impl<'a, T: Float> Arrays<'a, T> {
 
     fn categorical(&self, node: usize, builder: &mut Builder) -> Result<Node> {
         let codes = self.categories.get(node)?;
-        budget::spend::<[u32; 2]>(codes.len())?;
+        budget::spend::<CategoryWord>(codes.len())?;
         let codes: Vec<u32> = codes.iter().map(|code| code.get()).collect();
         let answers = self.left_if_true(node);
         let answers = if self.members_go_right[node] != 0 { answers.negated() } else { answers };

@@ -31,20 +31,19 @@ struct Column {
 
 impl Encoder {
     pub fn categories(&self, release: Release) -> Result<BTreeMap<usize, Categories>> {
-        let categories = |column: &Column| match column.names(release) {
-            Ok(names) => Categories::Listed { names, unseen: Unseen::Error },
-            Err(reason) => Categories::Unreadable(reason.into()),
+        let entry = |(feature, column): (usize, &Column)| {
+            let n_names = column.offsets.as_deref().map_or(column.values.len(), <[usize]>::len);
+            budget::spend::<Label>(n_names)?;
+            // A map's nodes may be half empty.
+            budget::spend::<(usize, Categories)>(2)?;
+            let categories = match column.names(release) {
+                Ok(names) => Categories::Listed { names, unseen: Unseen::Error },
+                Err(reason) => Categories::Unreadable(reason.into()),
+            };
+            Ok((feature, categories))
         };
         let named = self.enc.iter().enumerate().filter(|(_, column)| !column.values.is_empty());
-        named
-            .map(|(feature, column)| {
-                budget::spend::<[(usize, Categories); 3]>(1)?;
-                budget::spend::<Label>(
-                    column.offsets.as_ref().map_or(column.values.len(), |ends| ends.len()),
-                )?;
-                Ok((feature, categories(column)))
-            })
-            .collect()
+        named.map(entry).collect()
     }
 }
 

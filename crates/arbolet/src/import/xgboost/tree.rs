@@ -1,5 +1,6 @@
 //! One tree. Each is converted as soon as it is read, so only one tree's arrays are ever held.
 
+use arbolet_core::forest::layout::CategoryWord;
 use serde::Deserialize;
 
 use super::scalar::{Count, Flag, Single};
@@ -186,7 +187,7 @@ pub fn send_unknown_categories_to_default(trees: &mut [Tree]) -> Result<()> {
     for node in trees.iter_mut().flat_map(|tree| &mut tree.nodes) {
         let Node::Branch { split, yes, no } = node else { continue };
         let (Test::InSet(codes), true) = (&mut split.test, split.missing_passes) else { continue };
-        budget::spend::<[u32; 2]>(codes.n_words())?;
+        budget::spend::<CategoryWord>(codes.n_words())?;
         *codes = codes.complement();
         swap_sides(split, yes, no);
     }

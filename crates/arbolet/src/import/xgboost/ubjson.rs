@@ -35,7 +35,7 @@ fn cut_off() -> Error {
 }
 
 /// Evaluates `$body` with `$decode` bound to the function that reads a number of this type from
-/// its bytes. Each type thus gets a loop of its own, which is several times faster than one for all.
+/// its bytes. Each type thus gets a loop of its own, which is faster than one for all.
 macro_rules! with_decoder {
     ($marker:expr, $decode:ident => $body:expr) => {
         with_decoder!($marker, $decode => $body,
