@@ -7,7 +7,6 @@ and PyArrow, `python benchmarks/python_calls.py`.
 import argparse
 import ctypes
 import tempfile
-import timeit
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -23,6 +22,7 @@ import pyarrow as pa
 import xgboost
 from sklearn import datasets, ensemble, tree
 from threadpoolctl import threadpool_limits
+from timing import best_times
 
 LIBRARY = Path(__file__).parent.parent / "target/dist/lib/libarbolet.so"
 N_ROWS = 32_768
@@ -41,16 +41,6 @@ def estimators() -> Iterator[tuple[str, Any]]:
     )
     yield "Histogram boosting, 100", ensemble.HistGradientBoostingRegressor()
     yield "Random forest, 50", ensemble.RandomForestRegressor(50, max_features=4)
-
-
-def best_times(calls: dict[str, Any]) -> dict[str, float]:
-    """The least seconds that each call takes, over interleaved rounds."""
-    counts = {name: int(0.002 / timeit.timeit(call, number=1)) + 1 for name, call in calls.items()}
-    rounds = [
-        [timeit.timeit(call, number=counts[name]) / counts[name] for name, call in calls.items()]
-        for _ in range(20)
-    ]
-    return dict(zip(calls, np.min(rounds, axis=0).tolist(), strict=True))
 
 
 def c_call(library: Path, model: arbolet.Model, x: Any) -> Callable[[], object]:

@@ -14,20 +14,12 @@ from ._native import Model
 Array = NDArray[Any]
 
 
-class Coded(NamedTuple):
-    """A column as positions among its distinct values. A negative position is a null."""
+# The number of rows, the columns' names, the blocks that hold them, and for each column its block
+# and its line in that. A block is a vector, a matrix with a column in each line, or an array of
+# pandas. The names are a list or an Arrow stream. Without any, the columns are taken in order.
+Frame = tuple[int, object, list[Any], NDArray[np.intp], NDArray[np.intp]]
 
-    positions: Array
-    values: Array
-    holds_names: bool
-
-
-class Frame(NamedTuple):
-    """A column for each feature."""
-
-    n_rows: int
-    names: list[str]
-    columns: list[Array | Coded]
+_MASKED = ("FloatingArray", "IntegerArray", "BooleanArray")
 
 
 class Csr(NamedTuple):
@@ -38,13 +30,19 @@ class Csr(NamedTuple):
 
 
 def take_apart(model: Model, x: Any) -> object:
-    if isinstance(x, np.ndarray | list | tuple):
+    if isinstance(x, (np.ndarray, list, tuple)):
         return _from_array(model, x)
     if pandas := sys.modules.get("pandas"):
-        if isinstance(x, pandas.Series):
-            x = x.to_frame().T
         if isinstance(x, pandas.DataFrame):
             return _from_pandas(model, x, pandas)
+        if isinstance(x, pandas.Series):
+            return _one_row(_names(model, x.index, pandas), np.asarray(x.array))
+    polars = sys.modules.get("polars")
+    if polars and isinstance(x, polars.DataFrame) and x.shape == (1, model.n_features):
+        # Polars takes longer to make a stream. A null, though, would not show its column's type.
+        row = x.row(0)
+        if not model.named_features or all(cell is not None for cell in row):
+            return _one_row(x.columns, np.fromiter(row, object, len(row)))
     if (sparse := sys.modules.get("scipy.sparse")) and sparse.issparse(x):
         return _from_sparse(model, x)
     if hasattr(x, "__arrow_c_stream__"):
@@ -63,8 +61,7 @@ def _from_array(model: Model, x: Any) -> Array | Frame:
     elif isinstance(x, np.ma.MaskedArray):
         array = np.where(x.mask, np.nan, array)
     if fields := array.dtype.names:
-        names = [fields[column] for column in model.match_columns(fields)]
-        return Frame(array.size, names, [_plain(array[name].reshape(-1)) for name in names])
+        return _apart(array.size, fields, [array[name].reshape(-1) for name in fields])
     if array.dtype.kind in "iu" and model.trainer == "LightGBM":
         # LightGBM rounds an array of integers in this way, though not a frame of them.
         array = array.astype(np.float32)
@@ -93,24 +90,57 @@ def _from_sparse(model: Model, x: Any) -> Csr:
 
 
 def _from_pandas(model: Model, frame: Any, pandas: Any) -> Frame:
-    labels = frame.columns.tolist()
-    names = [" ".join(map(str, name)) if isinstance(name, tuple) else str(name) for name in labels]
-    is_unnamed = labels == list(range(model.n_features))
-    chosen = labels if is_unnamed else model.match_columns(names)
-    # The public way makes a `Series` of each column, which takes longer than a small batch does.
-    array_of = getattr(frame, "_get_column_array", lambda column: frame.iloc[:, column].array)
-    columns = [_from_column(array_of(column), pandas) for column in chosen]
-    return Frame(len(frame), [names[column] for column in chosen], columns)
+    n_rows, names = len(frame), _names(model, frame.columns, pandas)
+    try:
+        # The public way makes a `Series` of each column, which takes longer than a small batch.
+        manager = frame._mgr
+        blocks = [block.values for block in manager.blocks]
+        return n_rows, names, blocks, manager.blknos, manager.blklocs
+    except AttributeError:
+        return _apart(n_rows, names, [column.array for _, column in frame.items()])
 
 
-def _from_column(array: Any, pandas: Any) -> Array | Coded:
-    dtype = array.dtype
-    if isinstance(dtype, np.dtype) and dtype.kind != "O":
-        return _plain(np.asarray(array))
-    if isinstance(dtype, pandas.CategoricalDtype):
-        return Coded(array.codes, _plain(dtype.categories.to_numpy()), True)
-    if dtype.kind == "f" or (dtype.kind in "iu" and not array.isna().any()):
-        return _plain(array.to_numpy())
-    positions, distinct = pandas.factorize(array)
-    values = _plain(np.asarray(distinct))
-    return Coded(positions, values, len(values) > 0 and isinstance(values[0], str))
+def _apart(n_rows: int, names: object, columns: list[Any]) -> Frame:
+    return (
+        n_rows,
+        names,
+        columns,
+        np.arange(len(columns), dtype=np.intp),
+        np.zeros(len(columns), np.intp),
+    )
+
+
+def _one_row(names: object, row: Array) -> Frame:
+    return 1, names, [row[:, None]], np.zeros(len(row), np.intp), np.arange(len(row), dtype=np.intp)
+
+
+def _names(model: Model, index: Any, pandas: Any) -> object:
+    if isinstance(index.dtype, pandas.StringDtype) and (stream := _stream(index.array, pandas)):
+        return stream
+    labels = index.tolist()
+    if index.inferred_type == "string" and not index.hasnans:
+        return labels
+    if labels == list(range(model.n_features)):
+        return None
+    return [" ".join(map(str, name)) if isinstance(name, tuple) else str(name) for name in labels]
+
+
+def open_block(block: Any) -> object:
+    """An array, an Arrow stream, `(values, mask, None)` or `(positions, None, categories)`."""
+    if not isinstance(block, np.ndarray):
+        pandas = sys.modules["pandas"]
+        if type(block).__name__ in _MASKED and hasattr(block, "_mask"):
+            return _plain(block._data), np.ascontiguousarray(block._mask), None
+        if isinstance(block, pandas.Categorical):
+            return block.codes, None, block.categories.array
+        if stream := _stream(block, pandas):
+            return stream
+    return _plain(np.asarray(block))
+
+
+def _stream(array: Any, pandas: Any) -> object:
+    """The stream of an array that pandas keeps in Arrow, unless PyArrow is too old for one."""
+    if not isinstance(array, pandas.arrays.ArrowExtensionArray):
+        return None
+    export = getattr(array.__arrow_array__(), "__arrow_c_stream__", None)
+    return export and export()

@@ -22,7 +22,7 @@ pub fn read(value: &Bound<'_, PyAny>) -> PyResult<Option<Label>> {
         Label::Real(number)
     } else {
         let class = value.get_type().name()?;
-        if class == "NAType" {
+        if class == "NAType" || class == "NaTType" {
             return Ok(None);
         }
         return Err(PyTypeError::new_err(format!(

@@ -2,7 +2,9 @@
 
 use std::ops::Deref;
 use std::path::PathBuf;
+use std::sync::OnceLock;
 
+use arbolet::table::Usage;
 use arbolet::{Categories, Options};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
@@ -20,13 +22,14 @@ pub struct Model {
     pub hashes_categories: bool,
     /// The class labels as an array.
     classes: PyOnceLock<Py<PyAny>>,
+    usage: OnceLock<Usage>,
 }
 
 impl From<arbolet::Model> for Model {
     fn from(model: arbolet::Model) -> Self {
         let mut categories = model.metadata().categories.values();
         let hashes_categories = categories.any(|categories| *categories == Categories::Hashed);
-        Self { model, hashes_categories, classes: PyOnceLock::new() }
+        Self { model, hashes_categories, classes: PyOnceLock::new(), usage: OnceLock::new() }
     }
 }
 
@@ -39,6 +42,11 @@ impl Deref for Model {
 }
 
 impl Model {
+    /// What tables must know of the model. The first one finds it out.
+    pub fn usage(&self) -> &Usage {
+        self.usage.get_or_init(|| Usage::of(&self.model))
+    }
+
     /// The label of each class position, unless the trainer kept none.
     pub fn classes<'py>(&self, py: Python<'py>) -> PyResult<Option<&Bound<'py, PyAny>>> {
         if self.model.class_labels().is_empty() {

@@ -1,5 +1,6 @@
 """Every form of rows gives the trainer's answer, or an error that names the cause."""
 
+import sys
 import tracemalloc
 from decimal import Decimal
 
@@ -44,6 +45,14 @@ def unaligned(x):
     return copy
 
 
+class WithoutInternals(pd.DataFrame):
+    """A frame of a pandas whose private attributes have changed."""
+
+    def __getattribute__(self, name):
+        is_arbolet = sys._getframe(1).f_globals["__name__"].startswith("arbolet")
+        return None if name == "_mgr" and is_arbolet else super().__getattribute__(name)
+
+
 LAYOUTS = {
     "rows": np.ascontiguousarray,
     "columns": np.asfortranarray,
@@ -64,10 +73,13 @@ FRAMES = {
     "pandas, arrow": lambda frame: frame.convert_dtypes(dtype_backend="pyarrow"),
     "pandas, objects": lambda frame: frame.astype(object),
     "polars": pl.from_pandas,
+    "pandas, in parts": lambda frame: pd.concat([frame[:700], frame[700:]]),
+    "pandas, object labels": lambda frame: frame.set_axis(frame.columns.astype(object), axis=1),
+    "pandas, public": lambda frame: WithoutInternals(frame),
     "arrow": pa.Table.from_pandas,
     "arrow, one batch": pa.RecordBatch.from_pandas,
     "arrow, sliced": lambda frame: pa.Table.from_batches(
-        pa.Table.from_pandas(pd.concat([frame[-3:], frame]))[3:].to_batches(333)
+        pa.Table.from_pandas(pd.concat([frame[-1:]] * 3 + [frame]))[3:].to_batches(333)
     ),
 }
 
@@ -114,7 +126,7 @@ def test_one_row_and_none(numeric):
     predict, model = numeric
     x = numbers(3)[0]
     row = pd.Series(x[0], index=NAMES)[::-1]
-    for form in (x[0], x[:1], tuple(x[0]), row, row.to_frame().T):
+    for form in (x[0], x[:1], tuple(x[0]), row, row.to_frame().T, pl.DataFrame(dict(row))):
         assert_array_equal(model.predict(form), predict(x[:1]), strict=True)
     assert_array_equal(model.predict(np.broadcast_to(x[0], (900, 6))), predict(x[:1]).repeat(900))
     empty = pd.DataFrame(x[:0], columns=NAMES)
@@ -154,9 +166,45 @@ def test_columns_are_found_by_name_and_nulls_are_missing(numeric, form):
     assert_array_equal(model.predict(FRAMES[form](frame[frame.columns[::-1]])), predict(x))
 
 
+@pytest.mark.parametrize("form", FRAMES)
+@pytest.mark.parametrize("dtype", ["Float32", "Int64", "UInt8", "boolean"])
+def test_nulls_hide_what_lies_under_them(numeric, form, dtype):
+    predict, model = numeric
+    x = np.abs(numbers(1300, seed=1)[0]).round().clip(max=1 if dtype == "boolean" else 9)
+    frame = pd.DataFrame(np.nan_to_num(x, nan=1), columns=NAMES).astype(dtype).mask(np.isnan(x))
+    assert_array_equal(model.predict(FRAMES[form](frame[::-1])), predict(x[::-1]))
+
+
+@pytest.mark.parametrize("form", FRAMES)
+@pytest.mark.parametrize("settings", [{}, {"linear_tree": True}])
+def test_columns_that_no_tree_reads_are_still_checked(form, settings):
+    x = np.random.default_rng(0).normal(size=(1300, 100))
+    frame = pd.DataFrame(x).add_prefix("x")
+    fitted = lightgbm.LGBMRegressor(n_estimators=2, num_leaves=4, verbose=-1, **settings)
+    model = arbolet.from_model(fitted.fit(frame, x[:, 7] + x[:, 93]))
+    for rows in (frame, frame[:1], frame[:20]):
+        assert_array_equal(model.predict(FRAMES[form](rows)), fitted.predict(rows))
+    with pytest.raises(ValueError, match='column "x50", row 0: "a" is text'):
+        model.predict(FRAMES[form](frame.assign(x50="a")))
+
+
+@pytest.mark.parametrize("form", FRAMES)
+def test_names_that_differ_only_at_their_ends(form):
+    names = ["a" * length + end for length in range(40) for end in "abc"]
+    codes = np.random.default_rng(0).integers(len(names) + 1, size=3000)
+    frame = pd.DataFrame({"name": pd.Categorical.from_codes(codes, ["", *names])})
+    fitted = xgboost.XGBRegressor(n_estimators=5, max_depth=8, enable_categorical=True, n_jobs=1)
+    fitted.fit(frame, codes)
+    expected = fitted.predict(frame)
+    assert len(set(expected)) > 50
+    assert_array_equal(
+        arbolet.from_model(fitted).predict(FRAMES[form](frame.astype(str))), expected
+    )
+
+
 def test_decimals(numeric):
     predict, model = numeric
-    for digits in (2, 25):
+    for digits in (2, 25, 50):
         texts = np.char.mod(f"%.{digits}f", numbers(missing=0)[0])
         table = pa.table([[Decimal(text) for text in column] for column in texts.T], names=NAMES)
         assert_array_equal(model.predict(table), predict(texts.astype(float)))
@@ -178,6 +226,16 @@ def test_categories_are_found_by_name(categorical, form, as_categories):
     else:
         frame = frame.astype({"city": "str", "size": "Int64"})
     assert_allclose(model.predict(FRAMES[form](frame[frame.columns[::-1]])), expected, atol=1e-12)
+
+
+@pytest.mark.parametrize("form", FRAMES)
+def test_a_row_alone_gives_what_it_gives_in_a_batch(categorical, form):
+    fitted, model = categorical
+    frame = shop(12, seed=1)[0]
+    if model.trainer != "CatBoost":
+        frame.loc[::5, "city"] = np.nan
+    alone = [model.predict(FRAMES[form](frame[row : row + 1]))[0] for row in range(len(frame))]
+    assert_allclose(alone, fitted.predict(frame), atol=1e-12)
 
 
 def test_an_unseen_category_does_what_it_does_in_the_trainer(categorical):

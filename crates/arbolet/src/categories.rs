@@ -1,5 +1,6 @@
 //! Turns the names of categories into the codes that a model's rows hold.
 
+use std::hash::{Hash, Hasher};
 use std::sync::OnceLock;
 
 use foldhash::HashMap;
@@ -57,6 +58,8 @@ pub struct CategoryNames {
     /// Built by the first search, since many programs only pass numbers.
     #[serde(skip)]
     positions: OnceLock<HashMap<String, usize>>,
+    #[serde(skip)]
+    short_positions: OnceLock<HashMap<ShortName, f64>>,
 }
 
 impl CategoryNames {
@@ -77,11 +80,86 @@ impl CategoryNames {
             (!matches!(self.labels[position], Label::Text(_))).then_some(position)
         })
     }
+
+    /// The [positions](Self::position) of the short names that match exactly.
+    pub(crate) fn short_positions(&self) -> &HashMap<ShortName, f64> {
+        self.short_positions.get_or_init(|| {
+            let mut positions = HashMap::default();
+            for (position, label) in self.labels.iter().enumerate().rev() {
+                let name = label.to_string();
+                let integer = name.parse().ok().filter(|number: &i64| number.to_string() == name);
+                let text = ShortName::at_start(name.as_bytes(), name.len());
+                for name in text.into_iter().chain(integer.map(ShortName::of_integer)) {
+                    positions.insert(name, position as f64);
+                }
+            }
+            positions
+        })
+    }
+}
+
+/// A name of under 32 bytes, or an integer. It is hashed and compared whole, because a processor
+/// cannot predict a branch on its length.
+#[derive(Clone, Copy, Debug, Eq)]
+pub(crate) struct ShortName([u64; 4]);
+
+impl ShortName {
+    const BYTES: usize = 32;
+
+    /// The first `len` bytes of `text`, if they are few enough.
+    #[inline(always)]
+    pub fn at_start(text: &[u8], len: usize) -> Option<Self> {
+        const MASKS: [[u8; ShortName::BYTES]; 2] = [[0xff; _], [0; _]];
+        if len >= Self::BYTES {
+            return None;
+        }
+        let padded;
+        let bytes = match text.first_chunk() {
+            Some(bytes) => bytes,
+            None => {
+                padded = Self::pad(text);
+                &padded
+            }
+        };
+        let mask = &MASKS.as_flattened()[Self::BYTES - len..];
+        let word = |bytes: &[u8], index: usize| u64::from_le_bytes(bytes.as_chunks().0[index]);
+        let kept = |index| word(bytes, index) & word(mask, index);
+        Some(Self([kept(0), kept(1), kept(2), kept(3) | (len as u64) << 56]))
+    }
+
+    #[inline(never)]
+    fn pad(text: &[u8]) -> [u8; Self::BYTES] {
+        let mut padded = [0; _];
+        padded[..text.len()].copy_from_slice(text);
+        padded
+    }
+
+    #[inline(always)]
+    pub fn of_integer(number: i64) -> Self {
+        // No text has this length.
+        Self([number as u64, 0, 0, u64::MAX])
+    }
+}
+
+impl PartialEq for ShortName {
+    /// Word by word. The derived form would go through memory.
+    #[inline(always)]
+    fn eq(&self, other: &Self) -> bool {
+        (0..4).fold(0, |unlike, index| unlike | self.0[index] ^ other.0[index]) == 0
+    }
+}
+
+impl Hash for ShortName {
+    #[inline(always)]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.0.into_iter().for_each(|word| state.write_u64(word));
+    }
 }
 
 impl<L: Into<Label>> FromIterator<L> for CategoryNames {
     fn from_iter<I: IntoIterator<Item = L>>(labels: I) -> Self {
-        Self { labels: labels.into_iter().map(Into::into).collect(), positions: OnceLock::new() }
+        let labels = labels.into_iter().map(Into::into).collect();
+        Self { labels, positions: OnceLock::new(), short_positions: OnceLock::new() }
     }
 }
 

@@ -1,12 +1,15 @@
 //! Finds a model's features among named columns.
 
-use foldhash::HashMap;
+use std::borrow::Cow;
+
+use foldhash::{HashMap, HashMapExt};
 
 use crate::{Error, Model, Result};
 
 /// Ways to spell a name before it is compared, strictest first. LightGBM writes a space as an
 /// underscore.
-const SPELLINGS: [fn(&str) -> String; 3] = [str::to_owned, |name| name.replace(' ', "_"), loose];
+const SPELLINGS: [fn(&str) -> Cow<'_, str>; 3] =
+    [|name| name.into(), |name| name.replace(' ', "_").into(), |name| loose(name).into()];
 
 /// A name without its padding, its letter case, and the difference between space and underscore.
 pub(crate) fn loose(name: &str) -> String {
@@ -44,8 +47,11 @@ fn by_name(features: &[String], columns: &[&str]) -> Result<Vec<u32>> {
     let mut column_of = vec![None; features.len()];
     let mut feature_of = vec![None; columns.len()];
     for spell in SPELLINGS {
+        if !column_of.contains(&None) {
+            break;
+        }
         // For each spelling, its first column and its second.
-        let mut free: HashMap<String, (usize, Option<usize>)> = HashMap::default();
+        let mut free = HashMap::<_, (usize, Option<usize>)>::with_capacity(columns.len());
         for column in (0..columns.len()).filter(|&column| feature_of[column].is_none()) {
             let entry = free.entry(spell(columns[column]));
             entry

@@ -1,25 +1,18 @@
 //! NumPy arrays as rows, and as the columns of a table.
 
-use arbolet::table::{Cell, Column, Encoder, Holds, Table};
+use std::borrow::Cow;
+
+use arbolet::table::{Column, Holds, Numbers, Table};
 use arbolet::tensor::ElementType;
 use arbolet::{Float, Rows};
 use numpy::prelude::*;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 
-use super::Input;
+use super::{Input, at, objects};
 use crate::array::{Array, element_type, origin};
 use crate::error::OrRaise;
-use crate::label;
 use crate::model::Model;
-
-/// A frame's column.
-#[derive(FromPyObject)]
-pub enum Series<'py> {
-    Plain(Array<'py>),
-    /// Positions, the values that they stand for, and whether those are categories or text.
-    Coded(Array<'py>, Array<'py>, bool),
-}
 
 /// A matrix or a single row as it lies in memory, if the engines can read it there.
 #[inline]
@@ -62,104 +55,91 @@ pub fn matrix<'a>(model: &'a Model, array: &'a Array<'_>) -> PyResult<Table<'a>>
         let error = arbolet::forest::InputError::Width { expected: n_features, found: n_columns };
         return Err(error).or_raise();
     }
-    let encoders = Encoder::for_columns(model, &vec![Holds::Codes; n_columns]);
-    let columns = encoders.into_iter().enumerate().map(|(index, encoder)| {
-        column(encoder, array, index).map_err(|error| at(array.py(), error, &index))
-    });
-    let mut table = Table::new(model, Vec::new());
-    table.push(n_rows, columns.collect::<PyResult<_>>()?).or_raise()?;
-    Ok(table)
-}
-
-/// `series` has a column for each feature.
-pub fn frame<'a>(
-    model: &'a Model,
-    n_rows: usize,
-    names: &[String],
-    series: &'a [Series<'_>],
-) -> PyResult<Table<'a>> {
-    let holds = |series: &Series<'_>| match series {
-        Series::Coded(_, _, true) => Holds::Names,
-        _ => Holds::Numbers,
+    let column = |feature| {
+        let column = Vector::new(array, 0, feature).and_then(Vector::column);
+        Ok(column.map_err(|error| at(array.py(), error, &[], feature))?.holding(Holds::Codes))
     };
-    let encoders = Encoder::for_columns(model, &series.iter().map(holds).collect::<Vec<_>>());
-    let columns = encoders.into_iter().zip(series).zip(names).map(|((encoder, series), name)| {
-        let (Series::Plain(array) | Series::Coded(array, ..)) = series;
-        let encoder = match series {
-            Series::Plain(_) => Ok(encoder),
-            Series::Coded(_, values, _) => {
-                column(encoder.clone(), values, 0).map(|values| encoder.for_positions_in(&values))
-            }
-        };
-        encoder.and_then(|encoder| column(encoder, array, 0)).map_err(|e| at(array.py(), e, name))
-    });
-    let mut table = Table::new(model, names.to_vec());
-    table.push(n_rows, columns.collect::<PyResult<_>>()?).or_raise()?;
-    Ok(table)
+    let columns = (0..n_columns).map(column).collect::<PyResult<_>>()?;
+    Table::new(model, model.usage(), n_rows, columns, Vec::new()).or_raise()
 }
 
-fn at(py: Python<'_>, error: PyErr, column: &dyn std::fmt::Debug) -> PyErr {
-    PyErr::from_type(error.get_type(py), format!("column {column:?}: {}", error.value(py)))
-}
-
-/// Elements that lie a fixed number of bytes apart.
-struct Strided {
+/// The elements of an array along one axis.
+#[derive(Clone, Copy)]
+pub struct Vector<'a, 'py> {
+    array: &'a Array<'py>,
     first: *const u8,
+    pub len: usize,
     stride: isize,
 }
 
-// SAFETY: the memory is only read.
-unsafe impl Sync for Strided {}
+impl<'a, 'py> Vector<'a, 'py> {
+    /// One line along `axis` of a matrix or, as line 0, the whole of a vector.
+    #[inline]
+    pub fn new(array: &'a Array<'py>, axis: usize, line: usize) -> PyResult<Self> {
+        let (len, stride, offset) = match (array.shape(), array.strides()) {
+            (&[len], &[stride]) if line == 0 => (len, stride, 0),
+            (shape @ [_, _], strides) if line < shape[1 - axis] => {
+                (shape[axis], strides[axis], line as isize * strides[1 - axis])
+            }
+            _ => return Err(PyValueError::new_err("it is not one value for each row")),
+        };
+        Ok(Self { array, first: origin(array).wrapping_offset(offset), len, stride })
+    }
 
-impl Strided {
-    /// # Safety
-    /// The array is alive, has this row, and holds values of type `T`.
-    #[inline(always)]
-    unsafe fn get<T>(&self, row: usize) -> T {
-        // SAFETY: the caller's promise.
-        unsafe { self.first.offset(row as isize * self.stride).cast::<T>().read_unaligned() }
+    #[inline]
+    pub fn column(self) -> PyResult<Column<'a>> {
+        if self.array.dtype().kind() != b'O' {
+            return Ok(Column::of_numbers(self.len, self.numbers()?));
+        }
+        objects::column((0..self.len).map(|row| {
+            let element = self.first.wrapping_offset(row as isize * self.stride);
+            // SAFETY: the array has this element, which is an object that it keeps alive, or null.
+            unsafe {
+                let object = element.cast::<*mut pyo3::ffi::PyObject>().read_unaligned();
+                Borrowed::from_ptr_or_opt(self.array.py(), object)
+            }
+        }))
+    }
+
+    #[inline]
+    pub fn numbers(self) -> PyResult<Numbers<'a>> {
+        let Some(element_type) = number_type(self.array) else {
+            let dtype = self.array.dtype();
+            return Err(PyTypeError::new_err(format!("{dtype} is neither a number nor text")));
+        };
+        let Some(last) = self.len.checked_sub(1) else {
+            return Ok(Numbers::packed(element_type, &[]));
+        };
+        let reach = last * self.stride.unsigned_abs();
+        let origin = if self.stride < 0 { reach } else { 0 };
+        // SAFETY: the array outlives the slice, and its memory covers both ends of the line.
+        let bytes = unsafe {
+            std::slice::from_raw_parts(self.first.sub(origin), reach + element_type.size())
+        };
+        Ok(Numbers { element_type, bytes: bytes.into(), origin, stride: self.stride })
+    }
+
+    /// The bytes of `len` truth values that follow each other.
+    pub fn flags(self, len: usize) -> PyResult<&'a [u8]> {
+        match self.numbers()? {
+            Numbers {
+                element_type: ElementType::Bool,
+                bytes: Cow::Borrowed(bytes),
+                origin: 0,
+                ..
+            } if bytes.len() == len && self.len == len => Ok(bytes),
+            _ => Err(PyValueError::new_err("its mask is not one flag for each row")),
+        }
     }
 }
 
-/// One column of a matrix or, as column 0, the whole of a vector.
-fn column<'a>(encoder: Encoder<'a>, array: &'a Array<'_>, index: usize) -> PyResult<Column<'a>> {
-    let (len, stride, offset) = match (array.shape(), array.strides()) {
-        (&[len], &[stride]) if index == 0 => (len, stride, 0),
-        (&[len, width], &[stride, step]) if index < width => (len, stride, index as isize * step),
-        _ => return Err(PyValueError::new_err("it is not one value for each row")),
-    };
-    let cells = Strided { first: origin(array).wrapping_offset(offset), stride };
-    macro_rules! of {
-        ($element:ty, $cell:expr) => {
-            Column::new(encoder, cells, len, |cells, row| {
-                // SAFETY: the column borrows the array, knows its length, and is made for its type.
-                $cell(unsafe { cells.get::<$element>(row) })
-            })
-        };
-    }
-    let dtype = array.dtype();
-    Ok(match element_type(&dtype) {
-        Some(ElementType::F32) => of!(f32, super::real),
-        Some(ElementType::F64) => of!(f64, super::real),
-        Some(ElementType::Bool) => of!(u8, |byte| Cell::Bool(byte != 0)),
-        Some(ElementType::I8) => of!(i8, super::integer),
-        Some(ElementType::I16) => of!(i16, super::integer),
-        Some(ElementType::I32) => of!(i32, super::integer),
-        Some(ElementType::I64) => of!(i64, super::integer),
-        Some(ElementType::U8) => of!(u8, super::integer),
-        Some(ElementType::U16) => of!(u16, super::integer),
-        Some(ElementType::U32) => of!(u32, super::integer),
-        Some(ElementType::U64) => of!(u64, super::unsigned),
-        _ if dtype.kind() == b'O' => {
-            let labels = (0..len).map(|row| {
-                // SAFETY: the array has this row, and its elements are objects or null.
-                let object = unsafe { Bound::from_borrowed_ptr_or_opt(array.py(), cells.get(row)) };
-                object.map_or(Ok(None), |object| label::read(&object))
-            });
-            Column::new(encoder, labels.collect::<PyResult<Vec<_>>>()?, len, |labels, row| {
-                labels[row].as_ref().map_or(Cell::Missing, Cell::from)
-            })
-        }
-        _ => return Err(PyTypeError::new_err(format!("{dtype} is neither a number nor text"))),
-    })
+/// Whether [`Vector::column`] takes the array's elements as they are.
+#[inline]
+pub fn is_readable(array: &Array<'_>) -> bool {
+    number_type(array).is_some() || array.dtype().kind() == b'O'
+}
+
+#[inline]
+fn number_type(array: &Array<'_>) -> Option<ElementType> {
+    element_type(&array.dtype()).filter(|&element_type| element_type != ElementType::F16)
 }

@@ -4,17 +4,18 @@
 
 mod arrays;
 mod arrow;
+mod frame;
+mod objects;
 
 use std::ops::Range;
 
-use arbolet::table::{Cell, Table};
+use arbolet::table::Table;
 use arbolet::{Float, Model, Options, Rows};
 use numpy::{PyReadonlyArray1, PyUntypedArray};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::PyCapsule;
+use pyo3::types::{PyCapsule, PyTuple};
 
-use crate::array::Array;
 use crate::error::OrRaise;
 use crate::model;
 
@@ -24,15 +25,7 @@ pub enum Input<'a> {
     Table(Table<'a>),
 }
 
-/// What `arbolet._input.take_apart` returns.
-#[derive(FromPyObject)]
-enum Parts<'py> {
-    Array(Array<'py>),
-    Frame(usize, Vec<String>, Vec<arrays::Series<'py>>),
-    Arrow(Bound<'py, PyCapsule>),
-    Sparse(Csr<'py>),
-}
-
+/// `arbolet._input.Csr`.
 #[derive(FromPyObject)]
 struct Csr<'py> {
     offsets: PyReadonlyArray1<'py, usize>,
@@ -62,21 +55,23 @@ pub fn read<R>(
         return then(&rows);
     }
     let take_apart = TAKE_APART.import(x.py(), "arbolet._input", "take_apart")?;
-    let parts: Parts<'_> = take_apart.call1((owner, x))?.extract()?;
-    then(&match &parts {
-        Parts::Array(array) => match arrays::in_place(model, array) {
-            Some(rows) => rows,
-            None => Input::Table(arrays::matrix(model, array)?),
-        },
-        Parts::Frame(n_rows, names, columns) => {
-            Input::Table(arrays::frame(model, *n_rows, names, columns)?)
+    let parts = take_apart.call1((owner, x))?;
+    if let Ok(frame) = parts.cast_exact::<PyTuple>() {
+        frame.extract::<frame::Frame<'_>>()?.read(model, |table| then(&Input::Table(table)))
+    } else if let Ok(stream) = parts.cast::<PyCapsule>() {
+        arrow::read(model, stream, |table| then(&Input::Table(table)))
+    } else if let Ok(array) = parts.cast::<PyUntypedArray>() {
+        match arrays::in_place(model, array) {
+            Some(rows) => then(&rows),
+            None => then(&Input::Table(arrays::matrix(model, array)?)),
         }
-        Parts::Arrow(stream) => Input::Table(arrow::table(model, stream)?),
-        Parts::Sparse(csr) => match &csr.values {
+    } else {
+        let csr: Csr<'_> = parts.extract()?;
+        then(&match &csr.values {
             SparseValues::F32(values) => Input::F32(csr.rows(values.as_slice()?)?),
             SparseValues::F64(values) => Input::F64(csr.rows(values.as_slice()?)?),
-        },
-    })
+        })
+    }
 }
 
 impl Csr<'_> {
@@ -129,17 +124,16 @@ impl Input<'_> {
     }
 }
 
-#[inline(always)]
-fn real<'a>(number: impl Into<f64>) -> Cell<'a> {
-    Cell::Real(number.into())
+/// Each feature's position among the columns with these labels, and that column's label.
+fn choose<'a>(model: &Model, labels: &[&'a str]) -> PyResult<(Vec<u32>, Vec<&'a str>)> {
+    let chosen = model.match_columns(labels).or_raise()?;
+    let names = chosen.iter().map(|&column| labels[column as usize]).collect();
+    Ok((chosen, names))
 }
 
-#[inline(always)]
-fn integer<'a>(number: impl Into<i64>) -> Cell<'a> {
-    Cell::Integer(number.into())
-}
-
-#[inline(always)]
-fn unsigned<'a>(number: u64) -> Cell<'a> {
-    i64::try_from(number).map_or(Cell::Real(number as f64), Cell::Integer)
+/// Puts a feature's column before the message.
+#[cold]
+fn at(py: Python<'_>, error: PyErr, names: &[&str], feature: usize) -> PyErr {
+    let place = arbolet::table::place(names, feature);
+    PyErr::from_type(error.get_type(py), format!("{place}: {}", error.value(py)))
 }

@@ -1,13 +1,9 @@
 //! What a table's cell means to a model: a number, a missing value or a category.
 
 use std::borrow::Cow;
-use std::cell::LazyCell;
-use std::collections::BTreeSet;
 
-use arbolet_core::forest::Test;
-
-use super::Column;
-use crate::categories::whole_number;
+use super::{Column, Usage};
+use crate::categories::{EXACT_INTEGERS, whole_number};
 use crate::{Categories, CategoryNames, Error, Label, Model, Result};
 
 /// One value of a table.
@@ -33,6 +29,18 @@ impl<'a> Cell<'a> {
             Self::Real(number) => number,
             Self::Bool(truth) => u8::from(truth).into(),
             Self::Missing | Self::Text(_) => f64::NAN,
+        }
+    }
+
+    /// The integer whose digits name the cell, if it is such a number.
+    #[inline(always)]
+    pub(super) fn whole(self) -> Option<i64> {
+        match self {
+            Self::Integer(number) => Some(number),
+            Self::Real(number) if number.abs() < EXACT_INTEGERS => {
+                Some(number as i64).filter(|&whole| (whole as f64).to_bits() == number.to_bits())
+            }
+            _ => None,
         }
     }
 
@@ -77,14 +85,14 @@ pub enum Holds {
 }
 
 /// Turns one column's cells into a feature's values.
-#[derive(Clone)]
-pub struct Encoder<'a> {
+#[derive(Clone, Copy)]
+pub(super) struct Encoder<'a> {
     model: &'a Model,
     feature: usize,
     rule: Rule<'a>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Copy)]
 enum Rule<'a> {
     /// Numbers stand for themselves, and text is a name.
     Number,
@@ -97,67 +105,68 @@ enum Rule<'a> {
     Placed(&'a CategoryNames),
     /// Categories, for a feature that only knows codes.
     Nameless,
-    /// Positions in a dictionary, whose entries have these values. A negative one is missing.
-    Position {
-        entries: Vec<Result<f64>>,
-        if_missing: Result<f64>,
-    },
 }
 
 impl<'a> Encoder<'a> {
     /// An encoder for each of the model's features, given what its column holds.
-    pub fn for_columns(model: &'a Model, columns: &[Holds]) -> Vec<Self> {
+    pub fn for_columns(model: &'a Model, usage: &Usage, columns: &[Column<'_>]) -> Vec<Self> {
         let placed = place_lists(model, columns);
-        let asked_for_codes = LazyCell::new(|| features_with_sets(model));
-        let is_word = |label: &Label| matches!(label, Label::Text(t) if t.parse::<f64>().is_err());
-        let rule =
-            |feature, holds| match (model.metadata().categories.get(&feature), holds) {
-                (Some(Categories::Hashed), _) => Rule::Hashed,
-                (_, Holds::Codes) => Rule::Number,
-                (Some(Categories::Listed { names, .. }), _) => {
-                    if names.labels().iter().all(is_word) { Rule::Word } else { Rule::Name }
-                }
-                (None, _) if model.takes_names(feature) => match &placed {
-                    Some(placed) => (placed.iter().find(|(found, _)| *found == feature))
-                        .map_or(Rule::Number, |(_, names)| Rule::Placed(names)),
-                    None => Rule::Name,
-                },
-                (Some(_), _) => Rule::Name,
-                (None, Holds::Names) if asked_for_codes.contains(&feature) => Rule::Nameless,
-                (None, _) => Rule::Number,
-            };
-        let encoder = |(feature, &holds)| Self { model, feature, rule: rule(feature, holds) };
-        columns.iter().enumerate().map(encoder).collect()
+        let rule = |feature, holds| {
+            let usage = usage.of_feature(feature);
+            if !usage.takes_names {
+                let is_nameless = holds == Holds::Names && usage.has_sets;
+                return if is_nameless { Rule::Nameless } else { Rule::Number };
+            }
+            match (model.metadata().categories.get(&feature), holds, &placed) {
+                (Some(Categories::Hashed), ..) => Rule::Hashed,
+                (_, Holds::Codes, _) => Rule::Number,
+                (Some(_), ..) if usage.has_only_words => Rule::Word,
+                (None, _, Some(placed)) => (placed.iter().find(|(found, _)| *found == feature))
+                    .map_or(Rule::Number, |(_, names)| Rule::Placed(names)),
+                _ => Rule::Name,
+            }
+        };
+        let encoder = |(feature, holds)| Self { model, feature, rule: rule(feature, holds) };
+        columns.iter().map(Column::holds).enumerate().map(encoder).collect()
     }
 
-    /// The encoder for positions in `dictionary`, which is a column made with this encoder.
-    ///
-    /// An entry without a value is an error only for the rows that use it.
-    pub fn for_positions_in(&self, dictionary: &Column<'_>) -> Self {
-        let (entries, if_missing) = (dictionary.values().collect(), self.encode(Cell::Missing));
-        Self { rule: Rule::Position { entries, if_missing }, ..*self }
-    }
-
-    pub(super) fn keeps_numbers(&self) -> bool {
+    #[inline]
+    pub fn keeps_numbers(self) -> bool {
         matches!(self.rule, Rule::Number)
     }
 
-    #[inline(always)]
-    pub(super) fn encode(&self, cell: Cell<'_>) -> Result<f64> {
-        let value = match (&self.rule, cell) {
-            (Rule::Position { entries, .. }, Cell::Integer(position @ 0..)) => {
-                entries.get(position as usize).ok_or_else(|| no_entry(position))?
-            }
-            (Rule::Position { if_missing, .. }, _) => if_missing,
-            _ => return self.encode_name(cell),
-        };
-        value.as_ref().copied().map_err(Error::clone)
+    #[inline]
+    pub fn takes_missing(self) -> bool {
+        !matches!(self.rule, Rule::Hashed)
     }
 
-    fn encode_name(&self, cell: Cell<'_>) -> Result<f64> {
-        let Self { model, feature, .. } = *self;
+    /// The list in which a name's position is its value, if there is one.
+    #[inline]
+    pub fn list(self) -> Option<&'a CategoryNames> {
+        match self.rule {
+            Rule::Placed(names) => Some(names),
+            Rule::Name | Rule::Word => match self.model.metadata().categories.get(&self.feature)? {
+                Categories::Listed { names, .. } => Some(names),
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+
+    #[inline]
+    pub fn encode(self, cell: Cell<'_>) -> Result<f64> {
+        match (self.rule, cell) {
+            (Rule::Number, _) if !matches!(cell, Cell::Text(_)) => Ok(cell.number()),
+            _ => self.encode_name(cell),
+        }
+    }
+
+    fn encode_name(self, cell: Cell<'_>) -> Result<f64> {
+        let Self { model, feature, .. } = self;
         let cell = match (&self.rule, cell) {
-            (Rule::Hashed, Cell::Real(number)) => Cell::Integer(whole_number(number)?),
+            (Rule::Hashed, Cell::Real(number)) if !number.is_nan() => {
+                Cell::Integer(whole_number(number)?)
+            }
             (Rule::Hashed, Cell::Bool(truth)) => Cell::Integer(truth.into()),
             _ => cell,
         };
@@ -185,16 +194,14 @@ impl<'a> Encoder<'a> {
     }
 }
 
-#[cold]
-fn no_entry(position: i64) -> Error {
-    Error::invalid_data(format!("the column's dictionary has no entry {position}"))
-}
-
 /// Gives the unplaced lists to the columns of names, in order as LightGBM does, if they pair off.
-fn place_lists<'a>(model: &'a Model, columns: &[Holds]) -> Option<Vec<(usize, &'a CategoryNames)>> {
+fn place_lists<'a>(
+    model: &'a Model,
+    columns: &[Column<'_>],
+) -> Option<Vec<(usize, &'a CategoryNames)>> {
     let metadata = model.metadata();
     let needs_list = |feature: &usize| {
-        columns[*feature] == Holds::Names
+        columns[*feature].holds() == Holds::Names
             && model.takes_names(*feature)
             && !metadata.categories.contains_key(feature)
     };
@@ -203,9 +210,4 @@ fn place_lists<'a>(model: &'a Model, columns: &[Holds]) -> Option<Vec<(usize, &'
     let fits = features.len() == metadata.unplaced_categories.len()
         && pairs.clone().all(|(feature, list)| list.features.contains(feature));
     fits.then(|| pairs.map(|(&feature, list)| (feature, &list.names)).collect())
-}
-
-fn features_with_sets(model: &Model) -> BTreeSet<usize> {
-    let splits = (0..).map_while(|index| model.forest().split(index));
-    splits.filter(|split| matches!(split.test, Test::InSet(_))).map(|split| split.feature).collect()
 }

@@ -3,113 +3,84 @@
 //! Rows are converted a block at a time, by the thread that then predicts them, so a table is never
 //! copied whole.
 
+mod column;
 mod encoder;
+mod numbers;
+mod usage;
 
 use std::ops::Range;
 use std::sync::Mutex;
 
 use arbolet_core::engine::Plan;
-use arbolet_core::forest::{InputError, ValuesMut};
-pub use encoder::{Cell, Encoder, Holds};
+use arbolet_core::forest::InputError;
+pub use column::Column;
+use column::Fault;
+use encoder::Encoder;
+pub use encoder::{Cell, Holds};
+pub use numbers::{Bits, Nulls, Numbers};
+pub use usage::Usage;
 
 use crate::{Error, Float, Model, Options, Precision, Result, Rows, threads};
 
 /// Keeps the columns of a block out of each other's cache sets.
 const COLUMN_PADDING: usize = 16;
 
-/// The row of a cell that has no value, and the cause.
-type Fault = (usize, Error);
-type Read<'a> = dyn Fn(usize, ValuesMut<'_>) -> Result<(), Fault> + Sync + 'a;
-
-/// One feature's cells.
-pub struct Column<'a> {
-    len: usize,
-    read: Box<Read<'a>>,
-}
-
-impl<'a> Column<'a> {
-    /// `len` cells, which `cell` takes from `source`. It is never asked for another row.
-    pub fn new<S: Sync + 'a>(
-        encoder: Encoder<'a>,
-        source: S,
-        len: usize,
-        cell: impl Fn(&S, usize) -> Cell<'_> + Sync + 'a,
-    ) -> Self {
-        // Apart, so that a column of plain numbers becomes a loop without a branch.
-        if encoder.keeps_numbers() {
-            Self::from_fn(len, move |row| match cell(&source, row) {
-                Cell::Text(text) => encoder.encode(Cell::Text(text)),
-                other => Ok(other.number()),
-            })
-        } else {
-            Self::from_fn(len, move |row| encoder.encode(cell(&source, row)))
-        }
-    }
-
-    fn from_fn(len: usize, value: impl Fn(usize) -> Result<f64> + Sync + 'a) -> Self {
-        fn fill<T: Float>(
-            out: &mut [T],
-            first: usize,
-            value: impl Fn(usize) -> Result<f64>,
-        ) -> Result<(), Fault> {
-            for (slot, row) in out.iter_mut().zip(first..) {
-                *slot = T::from_f64(value(row).map_err(|error| (row, error))?);
-            }
-            Ok(())
-        }
-        let read = move |first: usize, out: ValuesMut<'_>| match out {
-            ValuesMut::F32(out) => fill(out, first, &value),
-            ValuesMut::F64(out) => fill(out, first, &value),
-        };
-        Self { len, read: Box::new(read) }
-    }
-
-    fn values(&self) -> impl Iterator<Item = Result<f64>> {
-        (0..self.len).map(|row| {
-            let mut value = [0.0];
-            (self.read)(row, ValuesMut::F64(&mut value)).map_err(|(_, error)| error)?;
-            Ok(value[0])
-        })
-    }
-}
-
-/// Rows for one model, in batches that have a [`Column`] for each feature.
+/// Rows for one model, as a [`Column`] for each feature.
 pub struct Table<'a> {
     model: &'a Model,
-    /// What messages call each feature's column. Empty if the columns only have numbers.
-    names: Vec<String>,
-    batches: Vec<(Range<usize>, Vec<Column<'a>>)>,
+    n_rows: usize,
+    columns: Vec<Column<'a>>,
+    encoders: Vec<Encoder<'a>>,
+    /// What messages call each column. Empty if the columns only have numbers.
+    names: Vec<&'a str>,
+    /// The features that a block holds: those that the trees read, or whose cells may be refused.
+    needed: Vec<usize>,
+    /// Each feature's column in a block, unless that holds all. Those left out get the first.
+    column_of: Option<Vec<u32>>,
 }
 
 impl<'a> Table<'a> {
-    /// A table without rows. `names` are those of each feature's column, if it has one.
-    pub fn new(model: &'a Model, names: Vec<String>) -> Self {
-        Self { model, names, batches: Vec::new() }
-    }
-
-    /// Appends `n_rows` rows.
-    pub fn push(&mut self, n_rows: usize, columns: Vec<Column<'a>>) -> Result<()> {
-        let (expected, found) = (self.model.n_features(), columns.len());
+    /// `usage` is the model's. `names` has one for each column, or none.
+    pub fn new(
+        model: &'a Model,
+        usage: &Usage,
+        n_rows: usize,
+        mut columns: Vec<Column<'a>>,
+        names: Vec<&'a str>,
+    ) -> Result<Self> {
+        let (expected, found) = (model.n_features(), columns.len());
         if found != expected {
             return Err(InputError::Width { expected, found }.into());
         }
-        if let Some(feature) = columns.iter().position(|column| column.len != n_rows) {
-            let cause = format!("it has {} rows, not {n_rows}", columns[feature].len);
-            return Err(Error::invalid_data(cause).at(self.place(feature)));
+        let encoders = Encoder::for_columns(model, usage, &columns);
+        let (mut needed, mut column_of) = (Vec::with_capacity(expected), vec![0; expected]);
+        for (feature, (column, &encoder)) in columns.iter_mut().zip(&encoders).enumerate() {
+            if column.len() != n_rows {
+                let cause = format!("it has {} rows, not {n_rows}", column.len());
+                return Err(Error::invalid_data(cause).at(place(&names, feature)));
+            }
+            let is_plain = encoder.keeps_numbers() && column.is_numeric();
+            if !is_plain {
+                column.prepare(encoder);
+            }
+            if !is_plain || usage.of_feature(feature).is_read || feature == 0 {
+                column_of[feature] = needed.len() as u32;
+                needed.push(feature);
+            }
         }
-        self.batches.push((self.n_rows()..self.n_rows() + n_rows, columns));
-        Ok(())
+        let column_of = (needed.len() < expected).then_some(column_of);
+        Ok(Self { model, n_rows, columns, encoders, names, needed, column_of })
     }
 
     /// The number of rows.
     pub fn n_rows(&self) -> usize {
-        self.batches.last().map_or(0, |(rows, _)| rows.end)
+        self.n_rows
     }
 
-    /// One row, as the model reads it.
+    /// One of the rows, as the model reads it.
     pub fn row(&self, index: usize) -> Result<Vec<f64>> {
-        let mut row = vec![f64::NAN; self.model.n_features()];
-        self.fill(index..index + 1, &mut row, 1).map_err(|(_, error)| error)?;
+        let mut row = vec![f64::NAN; self.columns.len()];
+        self.fill(0..row.len(), index..index + 1, &mut row, 1).map_err(|(_, error)| error)?;
         Ok(row)
     }
 
@@ -150,14 +121,20 @@ impl<'a> Table<'a> {
         let stride = block_rows + COLUMN_PADDING.min(block_rows - 1);
         let faults = Mutex::new(Vec::new());
         threads::share(plan, &request, options.threads, out, |first, out, scratch| {
-            let mut block = vec![T::ZERO; if out.is_empty() { 0 } else { stride * n_features }];
+            let mut block =
+                vec![T::ZERO; if out.is_empty() { 0 } else { stride * self.needed.len() }];
             let firsts = (first..).step_by(block_rows);
             for (first, out) in firsts.zip(out.chunks_mut(block_rows * request.width())) {
                 let (start, n_rows) = (range.start + first, out.len() / request.width());
-                if let Err(fault) = self.fill(start..start + n_rows, &mut block, stride) {
+                let needed = self.needed.iter().copied();
+                if let Err(fault) = self.fill(needed, start..start + n_rows, &mut block, stride) {
                     return faults.lock().expect("no holder panics").push(fault);
                 }
-                let rows = Rows::strided(&block, n_rows, n_features, 1, stride);
+                let rows = Rows::strided(&block, n_rows, self.needed.len(), 1, stride);
+                let rows = match &self.column_of {
+                    Some(column_of) => rows.and_then(|rows| rows.with_columns(column_of)),
+                    None => rows,
+                };
                 let rows = rows.expect("the block has room for its rows");
                 let engine = plan.engine(&rows, &request);
                 plan.predict(engine, &rows, &request.starting_at(first), out, scratch);
@@ -167,32 +144,28 @@ impl<'a> Table<'a> {
         faults.into_iter().min_by_key(|(row, _)| *row).map_or(Ok(()), |(_, error)| Err(error))
     }
 
-    /// Writes each feature's values for `rows`, `stride` apart.
+    /// Writes the values of `features` for `rows`, a column every `stride`.
     fn fill<T: Float>(
         &self,
+        features: impl Iterator<Item = usize>,
         rows: Range<usize>,
         out: &mut [T],
         stride: usize,
     ) -> Result<(), Fault> {
-        let earlier = self.batches.partition_point(|(held, _)| held.end <= rows.start);
-        let batches = self.batches[earlier..].iter().take_while(|(held, _)| held.start < rows.end);
-        for (held, columns) in batches {
-            let (start, end) = (held.start.max(rows.start), held.end.min(rows.end));
-            for (feature, (column, out)) in columns.iter().zip(out.chunks_mut(stride)).enumerate() {
-                let out = T::erase_mut(&mut out[start - rows.start..end - rows.start]);
-                (column.read)(start - held.start, out).map_err(|(row, error)| {
-                    let row = held.start + row;
-                    (row, error.at(format_args!("{}, row {row}", self.place(feature))))
-                })?;
-            }
+        for (feature, out) in features.zip(out.chunks_mut(stride)) {
+            let (column, encoder) = (&self.columns[feature], self.encoders[feature]);
+            column.fill(encoder, rows.start, &mut out[..rows.len()]).map_err(|(row, error)| {
+                (row, error.at(format_args!("{}, row {row}", place(&self.names, feature))))
+            })?;
         }
         Ok(())
     }
+}
 
-    fn place(&self, feature: usize) -> String {
-        match self.names.get(feature) {
-            Some(name) => format!("column {name:?}"),
-            None => format!("column {feature}"),
-        }
+/// What messages call a feature's column, given the `names` of a table.
+pub fn place(names: &[&str], feature: usize) -> String {
+    match names.get(feature) {
+        Some(name) => format!("column {name:?}"),
+        None => format!("column {feature}"),
     }
 }
