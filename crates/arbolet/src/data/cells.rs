@@ -6,7 +6,7 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::notation::Notation;
 use super::{ReadOptions, Spelling};
-use crate::categories::whole_number;
+use crate::categories::{ShortName, whole_number};
 use crate::error::shortened;
 use crate::metadata::truth;
 use crate::{Categories, Error, Label, Model, Result};
@@ -97,8 +97,16 @@ impl<'a> Cells<'a> {
 
     /// The code of a cell that names a category.
     pub fn category(&self, feature: usize, cell: &[u8]) -> Result<f64> {
-        let (model, kind, written) = (self.model, self.kinds[feature], text(cell)?);
-        let spelling = self.options.spelling;
+        let (model, kind, spelling) = (self.model, self.kinds[feature], self.options.spelling);
+        if spelling != Some(Spelling::Tidy)
+            && let Some(Categories::Listed { names, .. }) =
+                model.metadata().categories.get(&feature)
+            && let Some(name) = ShortName::at_start(cell, cell.len())
+            && let Some(&position) = names.short_positions().get(&name)
+        {
+            return Ok(position);
+        }
+        let written = text(cell)?;
         let is_listed = || kind != Kind::Hashed && model.is_category(feature, written);
         if spelling.is_none() && is_listed() {
             return model.category_code(feature, written);

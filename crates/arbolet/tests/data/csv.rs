@@ -149,7 +149,11 @@ fn part_of_a_number_is_no_number() {
     for cell in
         ["-", ".", "-.", "--1", "-+1", "1e", "e1", "1.2.3", "1-2", "0x10", "1 2", "5%", "in"]
     {
-        refused(read(&abc(), format!("1,2,3\n1,{cell},3\n")), "is not a number");
+        for cell in [cell.to_owned(), format!("\"{cell}\"")] {
+            for after in ["", "1,2,3\n1,2,3\n1,2,3\n"] {
+                refused(read(&abc(), format!("1,2,3\n1,{cell},3\n{after}")), "is not a number");
+            }
+        }
     }
 }
 
@@ -189,6 +193,34 @@ proptest! {
         let expected: Vec<_> = rows.iter().map(|(text, x)| format!("<{text}> <{text}> {x}")).collect();
         let found = read_with(&named(&["x"]), writer.into_inner().unwrap(), &options);
         prop_assert_eq!(found, expected.join(" / "));
+    }
+
+    /// Numbers of up to 15 characters have a parser of their own.
+    #[test]
+    fn a_number_of_any_length_is_rounded_correctly(
+        cells in prop::collection::vec("-?[0-9]{1,16}(\\.[0-9]{0,16})?(e-?[0-9])?|-?0?\\.[0-9]{1,14}", 30),
+        quote in prop::sample::select(&["", "\""][..]),
+    ) {
+        let lines = cells.iter().map(|cell| format!("{quote}{cell}{quote};0.5;0\n"));
+        let file = format!("a;b;c\n{}", lines.collect::<String>());
+        let expected: Vec<_> =
+            cells.iter().map(|cell| format!("{} 0.5 0", cell.parse::<f64>().unwrap())).collect();
+        prop_assert_eq!(read(&abc(), &file), expected.join(" / "));
+        prop_assert_eq!(read(&abc(), file.replace('.', ",")), expected.join(" / "));
+    }
+
+    /// A quote inside an unquoted cell is text, so counting quotes cannot tell where a row ends.
+    #[test]
+    fn where_chunks_are_cut_changes_nothing(
+        cells in prop::collection::vec("a[a\"]{0,3}| ?\"([a,\n]|\"\"){0,4}\"", 1..20),
+        batch_rows in 1..4usize,
+    ) {
+        let lines = cells.iter().map(|cell| format!("1,{cell}\n"));
+        let file = format!("x,note\n{}", lines.collect::<String>());
+        let whole = read_with(&named(&["x"]), &file, &options(|o| o.keep = strings(&["note"])));
+        prop_assert_eq!(whole.split(" / ").count(), cells.len());
+        let cut = options(|o| (o.keep, o.batch_rows) = (strings(&["note"]), batch_rows));
+        prop_assert_eq!(read_with(&named(&["x"]), &file, &cut), whole);
     }
 }
 

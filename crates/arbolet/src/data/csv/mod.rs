@@ -6,6 +6,8 @@ mod sample;
 
 use std::borrow::Cow;
 
+use memchr::memchr2;
+
 use super::cells::{self, Cells};
 use super::lines::{Lines, Newline};
 use super::{Batch, Chunk, EmptyRows, Opened, Parser, ReadOptions};
@@ -68,6 +70,17 @@ type Fault = (Option<usize>, Error);
 
 impl Parser for Csv<'_> {
     fn parse(&self, chunk: &Chunk, batch: &mut Batch) -> Result<()> {
+        // Trying the way for short numbers first would slow a file of full-length doubles.
+        match memchr2(b'\n', b'\r', &chunk.bytes).unwrap_or(0) < 16 * self.roles.len() {
+            true => self.records::<true>(chunk, batch),
+            false => self.records::<false>(chunk, batch),
+        }
+    }
+}
+
+impl Csv<'_> {
+    #[inline(never)]
+    fn records<const IS_TERSE: bool>(&self, chunk: &Chunk, batch: &mut Batch) -> Result<()> {
         let located = |offset, (column, error): Fault| {
             let line = self.newline.line(chunk.start, &chunk.bytes, offset);
             error.at(match column {
@@ -92,7 +105,7 @@ impl Parser for Csv<'_> {
                     continue;
                 }
             }
-            self.record(&mut cursor, &mut extras, batch.push_row())
+            self.record::<IS_TERSE>(&mut cursor, &mut extras, batch.push_row())
                 .and_then(|()| self.add_extras(&extras, batch))
                 .map_err(|fault| located(start, fault))?;
         }
@@ -105,11 +118,9 @@ impl Parser for Csv<'_> {
             _ => Ok(()),
         }
     }
-}
 
-impl Csv<'_> {
-    #[inline]
-    fn record<'t>(
+    #[inline(always)]
+    fn record<'t, const IS_TERSE: bool>(
         &self,
         cursor: &mut Cursor<'t>,
         extras: &mut [Cow<'t, [u8]>],
@@ -121,7 +132,7 @@ impl Csv<'_> {
                 return Err(self.wrong_width(column));
             }
             if let Role { feature: Some(feature), is_plain: true, .. } = *role
-                && let Some(value) = cursor.plain_number(self.cells.notation.decimal)
+                && let Some(value) = cursor.plain_number::<IS_TERSE>(self.cells.notation.decimal)
             {
                 row[feature as usize] = self.cells.unless_marker(value);
             } else {

@@ -5,7 +5,7 @@
 
 use std::borrow::Cow;
 
-use memchr::{memchr, memchr3, memrchr};
+use memchr::{memchr, memchr3, memrchr, memrchr_iter};
 
 use crate::data::Decimal;
 
@@ -34,16 +34,35 @@ impl<'a> Cursor<'a> {
         self.offset == self.text.len()
     }
 
-    /// Reads the cell, if it is a number and nothing else. The mark must not be the delimiter.
+    /// Reads the cell, if it is empty, or a number and nothing else, in quotes or not. The mark must
+    /// not be the delimiter. `IS_TERSE` says that most numbers are short.
     #[inline(always)]
-    pub fn plain_number(&mut self, decimal: Decimal) -> Option<f64> {
-        let rest = self.rest();
-        if self.ends_cell(rest.first()) {
-            return Some(f64::NAN);
+    pub fn plain_number<const IS_TERSE: bool>(&mut self, decimal: Decimal) -> Option<f64> {
+        // As a branch, which is predicted. Arithmetic on the quote would delay every later cell.
+        match self.rest() {
+            [b'"', rest @ ..] => self.number_in::<IS_TERSE>(rest, b"\"", decimal),
+            rest => self.number_in::<IS_TERSE>(rest, b"", decimal),
         }
-        let (value, length) = decimal.parse_start(rest)?;
-        self.ends_cell(rest.get(length)).then(|| {
-            self.offset += length;
+    }
+
+    /// Reads a number at the start of `rest`, if `closing` and the end of the cell follow it.
+    #[inline(always)]
+    fn number_in<const IS_TERSE: bool>(
+        &mut self,
+        rest: &[u8],
+        closing: &[u8],
+        decimal: Decimal,
+    ) -> Option<f64> {
+        let (value, length) = if IS_TERSE && let Some(found) = decimal.parse_short_start(rest) {
+            found
+        } else if rest.first() == Some(&b'"') || self.ends_cell(rest.first()) {
+            (f64::NAN, 0)
+        } else {
+            decimal.parse_start(rest)?
+        };
+        let after = rest[length..].strip_prefix(closing)?;
+        self.ends_cell(after.first()).then(|| {
+            self.offset = self.text.len() - after.len();
             value
         })
     }
@@ -140,7 +159,19 @@ impl<'a> Cursor<'a> {
 
 /// The position of the last `newline` that is outside quotes.
 pub(in crate::data) fn last_end(text: &[u8], delimiter: u8, newline: u8) -> Option<usize> {
-    let (mut start, mut last) = (0, None);
+    // A lone quote inside a cell opens nothing, so what follows it is outside quotes either way.
+    let ends_quotes = |&quote: &usize| {
+        let opens_or_doubles = [delimiter, b'\n', b'\r', b' ', b'"'];
+        quote > 0 && !opens_or_doubles.contains(&text[quote - 1]) && text[quote + 1] != b'"'
+    };
+    let near_the_end = memrchr_iter(b'"', &text[..memrchr(newline, text)?]).find(ends_quotes);
+    let after = |start| last_end_after(start, text, delimiter, newline);
+    near_the_end.and_then(|quote| after(quote + 1)).or_else(|| after(0))
+}
+
+/// The same from `start`, which is outside quotes.
+fn last_end_after(mut start: usize, text: &[u8], delimiter: u8, newline: u8) -> Option<usize> {
+    let mut last = None;
     loop {
         let quote = memchr(b'"', &text[start..]).map(|offset| start + offset);
         let outside = &text[start..quote.unwrap_or(text.len())];
