@@ -34,8 +34,9 @@ fn main() {
             sparse_to_dense(&mut criterion, side, percent);
         }
     }
-    for (records, fields) in [(16, 8), (20_000, 3), (20_000, 8), (200, 1000)] {
-        let size = (records, fields);
+    for size in
+        [[1, 16, 8], [1000, 16, 8], [10_000, 1, 8], [1, 20_000, 3], [1, 20_000, 8], [1, 200, 1000]]
+    {
         let criterion = &mut criterion;
         split(criterion, "comma", size, ",", SplitOptions::substring(","), |s| s.split(','));
         split(criterion, "substring", size, "<>", SplitOptions::substring("<>"), |s| s.split("<>"));
@@ -123,11 +124,12 @@ fn sparse_to_dense(criterion: &mut Criterion, side: usize, percent: usize) {
     });
 }
 
-/// Both sides reuse their buffers, so that neither is timed on the allocator.
+/// Makes `calls` calls on different strings, since a processor learns every branch of a small input
+/// that is repeated. Both sides reuse their buffers, so that neither is timed on the allocator.
 fn split<I: Iterator<Item = &'static str>>(
     criterion: &mut Criterion,
     name: &str,
-    (records, fields): (usize, usize),
+    [calls, records, fields]: [usize; 3],
     joint: &str,
     options: SplitOptions,
     peer: impl Fn(&'static str) -> I,
@@ -135,34 +137,37 @@ fn split<I: Iterator<Item = &'static str>>(
     let mut generator = Philox::new(4, 0);
     let mut field = || "abcdefghijkl"[..generator.random_range(1..=12)].to_owned();
     let mut record = || &*(0..fields).map(|_| field()).collect::<Vec<_>>().join(joint).leak();
-    let strings =
-        Tensor::new((0..records).map(|_| record()).collect::<Vec<_>>(), &[records]).unwrap();
-    let expected = tensor::string_split(&strings, options).unwrap();
+    let input = |_| Tensor::new((0..records).map(|_| record()).collect::<Vec<_>>(), &[records]);
+    let inputs: Vec<_> = (0..calls).map(input).map(Result::unwrap).collect();
+    let expected = tensor::string_split(&inputs[calls - 1], options).unwrap();
     let (mut indices, mut values) = (expected.indices.clone(), expected.values.clone());
 
-    let case = format!("string_split {name} {records}x{fields}");
+    let case = format!("string_split {name} {calls}x{records}x{fields}");
     time(criterion, &case, "arbolet", |bencher| {
         bencher.iter(|| {
-            let level = InstructionSet::active().level();
-            let split = Split::new(level, black_box(&strings), options).unwrap();
-            split.write(&mut indices, &mut values).unwrap();
-            split.dense_shape()[1]
+            for strings in black_box(&inputs) {
+                let split = Split::new(InstructionSet::active().level(), strings, options).unwrap();
+                split.write(&mut indices, &mut values).unwrap();
+                black_box(split.dense_shape()[1]);
+            }
         });
     });
     time(criterion, &case, "std", |bencher| {
         bencher.iter(|| {
-            indices.clear();
-            values.clear();
-            let mut longest = 0;
-            for (row, string) in black_box(strings.data()).iter().enumerate() {
-                let start = values.len();
-                for (column, token) in peer(string).enumerate() {
-                    indices.extend([row as i64, column as i64]);
-                    values.push(token);
+            for strings in black_box(&inputs) {
+                indices.clear();
+                values.clear();
+                let mut longest = 0;
+                for (row, string) in strings.data().iter().enumerate() {
+                    let start = values.len();
+                    for (column, token) in peer(string).enumerate() {
+                        indices.extend([row as i64, column as i64]);
+                        values.push(token);
+                    }
+                    longest = longest.max(values.len() - start);
                 }
-                longest = longest.max(values.len() - start);
+                black_box(longest);
             }
-            longest
         });
     });
     assert_eq!((indices, values), (expected.indices, expected.values));

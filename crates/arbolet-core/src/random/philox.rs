@@ -84,39 +84,59 @@ impl Philox {
         stddev: F,
         mut out: &mut [F::Element],
     ) {
-        // One block's rounds wait on each other, so several vectors of blocks go together.
-        // Firmware has no use for that, and saves the space.
-        const BATCH: usize = 4;
         let mut generator = self.clone();
         self.position = self.position.wrapping_add(out.len() as u64);
         while !out.is_empty() {
-            let skip = (generator.position % values_per_block::<F::Element>()) as usize;
-            let mut len = 2 * F::LEN * BATCH;
-            if cfg!(not(target_os = "none"))
-                && skip == 0
-                && let Some(batch) = out.get_mut(..len)
-            {
-                generator.write_vectors::<S, F, BATCH>(mean, stddev, batch);
-            } else {
-                let mut buffer = [F::Element::default(); 32];
-                generator.write_vectors::<S, F, 1>(mean, stddev, &mut buffer);
-                let values = &buffer[skip..2 * F::LEN];
-                out.iter_mut().zip(values).for_each(|(slot, value)| *slot = *value);
-                len = values.len();
-            }
+            // One block's rounds wait on each other, so several vectors of blocks go together.
+            // Firmware has no use for that, and saves the space.
+            let len = match out.len().div_ceil(2 * F::LEN) {
+                n_vectors if n_vectors == 1 || cfg!(target_os = "none") => {
+                    generator.write::<S, F, 1>(mean, stddev, out)
+                }
+                2 => generator.write::<S, F, 2>(mean, stddev, out),
+                _ => generator.write::<S, F, 4>(mean, stddev, out),
+            };
             generator.position = generator.position.wrapping_add(len as u64);
             out = out.get_mut(len..).unwrap_or_default();
         }
     }
 
-    /// Writes the normals of `N` vectors of blocks, from the block that the position is in.
+    /// Counts the values of `N` vectors of blocks from the position on, and writes those that fit.
     #[inline(always)]
-    fn write_vectors<S: Simd, F: Floats<S, ByteVector = S::u8s>, const N: usize>(
+    fn write<S: Simd, F: Floats<S, ByteVector = S::u8s>, const N: usize>(
         &self,
         mean: F,
         stddev: F,
         out: &mut [F::Element],
-    ) {
+    ) -> usize {
+        let skip = (self.position % values_per_block::<F::Element>()) as usize;
+        let len = 2 * F::LEN * N;
+        let vectors = self.vectors::<S, F, N>(mean, stddev);
+        let store = |out: &mut [F::Element]| {
+            for (out, vector) in out.chunks_exact_mut(F::LEN).zip(vectors.as_flattened()) {
+                vector.store_slice(out);
+            }
+        };
+        if skip == 0
+            && let Some(out) = out.get_mut(..len)
+        {
+            store(out);
+        } else {
+            let mut buffer = [[F::Element::default(); 32]; N];
+            let values = &mut buffer.as_flattened_mut()[..len];
+            store(values);
+            out.iter_mut().zip(&values[skip..]).for_each(|(slot, value)| *slot = *value);
+        }
+        len - skip
+    }
+
+    /// The normals of `N` vectors of blocks, from the block that the position is in.
+    #[inline(always)]
+    fn vectors<S: Simd, F: Floats<S, ByteVector = S::u8s>, const N: usize>(
+        &self,
+        mean: F,
+        stddev: F,
+    ) -> [[F; 2]; N] {
         let per_block = values_per_block::<F::Element>();
         // Words have the blocks from 0, f32 those from 2^62, and f64 those from 2^63.
         let block_count = u64::MAX / per_block + 1;
@@ -130,16 +150,16 @@ impl Philox {
         for i in 0..N {
             pairs[i] = (words::<S, F>(blocks[i].0), words::<S, F>(blocks[i].1));
         }
+        let mut vectors = [[mean; 2]; N];
         normals::<S, F, N>(
             mean.token(),
             &pairs,
             #[inline(always)]
             |vector, even, odd| {
-                let (first, second) = (even * stddev + mean).interleave(odd * stddev + mean);
-                first.store_slice(&mut out[2 * vector * F::LEN..][..F::LEN]);
-                second.store_slice(&mut out[(2 * vector + 1) * F::LEN..][..F::LEN]);
+                vectors[vector] = (even * stddev + mean).interleave(odd * stddev + mean).into();
             },
         );
+        vectors
     }
 }
 
