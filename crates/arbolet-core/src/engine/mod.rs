@@ -27,7 +27,7 @@ use alloc::vec::Vec;
 
 use once_cell::race::OnceBox;
 
-use across_rows::AcrossRows;
+use across_rows::{AcrossRows, Cut};
 use across_trees::AcrossTrees;
 pub use buffer::Scratch;
 use cost::Costs;
@@ -116,6 +116,13 @@ impl Plan {
         plan.across_trees = heads.map(|(_, heads)| heads);
         plan.widest_on_the_stack = row_by_row::widest_on_the_stack(&plan);
         Ok(plan)
+    }
+
+    /// Has batches route only `depth` levels of each tree with more than `most_leaves`, and walk
+    /// the rest, whatever the estimates say. Like the choice of engine, this changes no result.
+    pub fn cut(&mut self, most_leaves: usize, depth: u8) {
+        self.costs.blocks.cut = Cut::new(most_leaves, depth);
+        self.across_rows = OnceBox::new();
     }
 
     /// The forest itself.

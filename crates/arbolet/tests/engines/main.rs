@@ -158,7 +158,11 @@ proptest! {
     #[test]
     fn every_engine_gives_the_bits_of_the_plain_walk(seed in any::<u64>().no_shrink()) {
         let mut generator = Generator::new(seed);
-        let plans = plans(&generator.ensemble().to_arb().unwrap());
+        let mut plans = plans(&generator.ensemble().to_arb().unwrap());
+        if generator.rng.u8(..3) == 0 {
+            let (most_leaves, depth) = (pick(&mut generator.rng, &[2, 10, 60]), generator.rng.u8(..9));
+            plans.iter_mut().for_each(|plan| plan.cut(most_leaves, depth));
+        }
         let mut scratch = Scratch::default();
         check_call::<f32>(&mut generator, &plans, &mut scratch);
         check_call::<f64>(&mut generator, &plans, &mut scratch);

@@ -13,7 +13,7 @@ use crate::engine::Plan;
 use crate::engine::buffer::prefetch;
 use crate::engine::totals::Totals;
 use crate::engine::walk::{Keys, Lanes, Upcoming};
-use crate::forest::{Float, Request};
+use crate::forest::{Float, Request, Tree};
 use crate::simd::dispatch;
 
 /// Leaf values in the order of their positions, as the processor reads them quickest.
@@ -185,14 +185,16 @@ impl Walker<'_> {
     }
 }
 
-/// The memory of tree `number`, unless it is so large that the rows touch little of it.
+/// The memory of tree `number`, if it is walked and not so large that the rows touch little of it.
 fn upcoming<'a, S: Float>(
     plan: &'a Plan,
     routes: &'a Routes,
     number: usize,
     n_rows: usize,
 ) -> Upcoming<'a> {
-    let Some(tree) = plan.trees.get(number).filter(|tree| tree.splits.len() <= 32 * n_rows) else {
+    let is_touched =
+        |tree: &&Tree| routes.routes[number].form.is_top() && tree.splits.len() <= 32 * n_rows;
+    let Some(tree) = plan.trees.get(number).filter(is_touched) else {
         return Upcoming::default();
     };
     prefetch(routes.places(number).unwrap_or_default());

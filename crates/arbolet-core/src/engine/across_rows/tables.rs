@@ -122,6 +122,7 @@ impl Tables {
             && self.leaf_width == 1
             && shape.1 == 2
             && margins[0] == margins[1]
+            && !routes.routes[number + 1].form.is_top()
             && table_shape(n_positions(number + 1), size_of::<S>()) == shape
         {
             add_tables(simd, shape, tables, pair, totals.columns(first_margin));

@@ -141,15 +141,17 @@ impl Twigs {
     #[inline(never)]
     pub fn descend(&self, level: Level, lanes: &mut Lanes<'_>, keys: &Keys<'_>) {
         macro_rules! descend {
-            ($($width:literal)*) => {
+            ($($width:literal $rounded:literal),*) => {
                 match (self.row_width, keys.rounded) {
-                    $(($width, false) => with_wide_permutes!(level, simd => self.descend_with::<_, $width, false>(simd, lanes, keys)),
-                    ($width, true) => with_wide_permutes!(level, simd => self.descend_with::<_, $width, true>(simd, lanes, keys)),)*
+                    $(($width, $rounded) => with_wide_permutes!(level, simd => {
+                        self.descend_with::<_, $width, $rounded>(simd, lanes, keys)
+                    }),)*
                     _ => None,
                 }
             };
         }
-        descend!(16 32 64).expect("twigs are made only where they can be taken");
+        descend!(16 false, 32 false, 64 false, 16 true, 32 true, 64 true)
+            .expect("twigs are made only where they can be taken");
     }
 
     #[inline(always)]
@@ -211,10 +213,8 @@ impl Bunch {
             (words >> MISSING_PASSES_SHIFT, i32x16::load_array(simd, self.thresholds));
         let fails = (keys - passes).simd_gt(thresholds);
         // The exits are loaded whole, since loading the one that is found would wait twice.
-        let (exits, own) = (
-            u32x16::load_array(simd, self.exits),
-            mask32x16::from_bitmask(simd, u64::MAX << first),
-        );
+        let exits = u32x16::load_array(simd, self.exits);
+        let own = mask32x16::from_bitmask(simd, u64::MAX << first);
         let exit = |fails: mask32x16<S>| {
             let is_open = (words & (fails.to_bitmask() << EXIT_SHIFT) as i32).simd_eq(0);
             exits.compress(is_open & own)[0]
@@ -223,11 +223,8 @@ impl Bunch {
         if ROUNDED && close.any_true() {
             // Failing more splits never gives an earlier exit, so the two extremes decide.
             let (earliest, latest) = (exit(fails & !close), exit(fails | close));
-            return select_unpredictable(
-                earliest == latest,
-                earliest,
-                self.thresholds[first] as u32,
-            );
+            let root = self.thresholds[first] as u32;
+            return select_unpredictable(earliest == latest, earliest, root);
         }
         exit(fails)
     }

@@ -49,16 +49,20 @@ impl Cut {
     /// The most levels in a top.
     pub const MAX_DEPTH: usize = perfect::MAX_DEPTH;
 
-    /// Those worth trying for trees of up to `n_leaves`.
+    /// The nearest cut that can be routed.
+    pub fn new(most_leaves: usize, depth: u8) -> Self {
+        Self {
+            most_leaves: most_leaves.min(ordered::MAX_LEAVES),
+            depth: depth.min(Self::MAX_DEPTH as u8),
+        }
+    }
+
+    /// Those worth trying for trees of up to `n_leaves`. The first cuts no more than it must.
     pub fn choices(n_leaves: usize) -> impl Iterator<Item = Self> {
         let sizes =
             (6..=ordered::MAX_LEAVES.ilog2() as u8).filter(move |bits| n_leaves > 1 << bits);
-        let cuts = sizes.flat_map(|bits| {
-            (3..bits.min(Self::MAX_DEPTH as u8 + 1))
-                .map(move |depth| Self { most_leaves: 1 << bits, depth })
-        });
-        let none = Self { most_leaves: n_leaves, depth: 0 };
-        cuts.chain((n_leaves <= ordered::MAX_LEAVES).then_some(none))
+        let cuts = sizes.flat_map(|bits| (3..bits).map(move |depth| Self::new(1 << bits, depth)));
+        core::iter::once(Self::new(usize::MAX, u8::MAX)).chain(cuts)
     }
 }
 
