@@ -52,7 +52,9 @@ impl<'a> Forest<'a> {
         require((1..=self.n_margins()).contains(&self.leaf_width()), "leaf width")?;
         require(self.default_iterations() <= self.n_iterations, "default iteration")?;
         let band = self.zero_band();
-        let is_an_f32 = self.threshold_precision() == Precision::F32
+        // Only the fast engines need this, and firmware cannot spare 400 bytes to check it.
+        let is_an_f32 = !cfg!(feature = "alloc")
+            || self.threshold_precision() == Precision::F32
             || key::widen(key::narrow_down(band)) == band;
         require((0..self.infinity()).contains(&band) && is_an_f32, "zero band")?;
         let per_margin = self.n_margins() * self.sum_size();
