@@ -7,6 +7,7 @@ It needs Linux, the `arbolet` package, XGBoost, LightGBM, CatBoost and Treelite.
 import ctypes
 import resource
 import tempfile
+import time
 import timeit
 from collections.abc import Callable
 from functools import partial
@@ -66,7 +67,8 @@ def in_arbolet(path: Path, n_rows: int) -> Any:
 
 
 def milliseconds(load: Callable[[int], Any]) -> float:
-    return min(timeit.repeat(partial(load, 1), number=1, repeat=20)) * 1e3
+    """The least CPU time of several loads, which other programs hardly change."""
+    return min(timeit.repeat(partial(load, 1), timer=time.process_time, number=1, repeat=20)) * 1e3
 
 
 def resident_bytes() -> int:
@@ -91,10 +93,10 @@ def main() -> None:
             arb = path.with_suffix(".arb")
             arbolet.load(path).save(arb)
             theirs, ours = partial(in_trainer, path), partial(in_arbolet, path)
-            time = milliseconds(theirs)
-            leads = [time / milliseconds(load) for load in (ours, partial(in_arbolet, arb))]
+            taken = milliseconds(theirs)
+            leads = [taken / milliseconds(load) for load in (ours, partial(in_arbolet, arb))]
             sizes = [megabytes(theirs, 1), megabytes(ours, 1), megabytes(ours, 1000)]
-            cells = [f"{time:.1f}", *(f"{x:.1f}x" for x in leads), *(f"{x:.1f}" for x in sizes)]
+            cells = [f"{taken:.1f}", *(f"{x:.1f}x" for x in leads), *(f"{x:.1f}" for x in sizes)]
             print(f"| `{path.name}` |", " | ".join(cells), "|", flush=True)
 
 
