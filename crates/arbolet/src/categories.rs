@@ -55,11 +55,12 @@ pub struct UnplacedCategories {
 pub struct CategoryNames {
     #[serde(deserialize_with = "budget::list")]
     labels: Vec<Label>,
-    /// Built by the first search, since many programs only pass numbers.
+    /// Built by the first search, since many programs only pass numbers. The boxes keep
+    /// [`Categories`] small, of which a model may have one for each feature.
     #[serde(skip)]
-    positions: OnceLock<HashMap<String, usize>>,
+    positions: OnceLock<Box<HashMap<String, usize>>>,
     #[serde(skip)]
-    short_positions: OnceLock<HashMap<ShortName, f64>>,
+    short_positions: OnceLock<Box<HashMap<ShortName, f64>>>,
 }
 
 impl CategoryNames {
@@ -73,7 +74,8 @@ impl CategoryNames {
     #[inline]
     pub fn position(&self, name: &str) -> Option<usize> {
         let positions = self.positions.get_or_init(|| {
-            self.labels.iter().map(Label::to_string).zip(0..self.labels.len()).rev().collect()
+            let names = self.labels.iter().map(Label::to_string);
+            Box::new(names.zip(0..self.labels.len()).rev().collect())
         });
         positions.get(name).copied().or_else(|| {
             let position = *positions.get(&Label::parse(name)?.to_string())?;
@@ -93,7 +95,7 @@ impl CategoryNames {
                     positions.insert(name, position as f64);
                 }
             }
-            positions
+            Box::new(positions)
         })
     }
 }
