@@ -28,13 +28,17 @@ impl Model {
 
     /// Loads the content of such a file.
     pub fn from_bytes(bytes: impl AsRef<[u8]> + Into<Vec<u8>>) -> Result<Self> {
-        if bytes.as_ref().starts_with(&layout::MAGIC) {
-            Self::from_arb(bytes.into(), InstructionSet::active())
+        let arb = if bytes.as_ref().starts_with(&layout::MAGIC) {
+            bytes.into()
         } else {
-            let ensemble = subnormals::keep_during(|| import::import(bytes.as_ref()))?;
-            drop(bytes);
-            Self::from_ensemble(&ensemble)
-        }
+            // Each form is dropped once the next is made.
+            subnormals::keep_during(|| {
+                let ensemble = import::import(bytes.as_ref())?;
+                drop(bytes);
+                ensemble.to_arb()
+            })?
+        };
+        Self::from_arb(arb, InstructionSet::active())
     }
 
     /// Prepares a model that was built in memory.
