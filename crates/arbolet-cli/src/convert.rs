@@ -1,9 +1,12 @@
 //! `arbolet convert`
 
-use std::path::PathBuf;
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use arbolet::Model;
+use arbolet::forest::layout::MAGIC;
 
 use crate::export::Form;
 use crate::output;
@@ -17,7 +20,7 @@ Examples:
 pub struct Convert {
     /// The model's file
     model: PathBuf,
-    /// The file to write, whole or not at all; a stripped C array if its name ends in .h
+    /// The file to write, whole or not at all; a C header for firmware if its name ends in .h
     #[arg(value_name = "OUT.arb")]
     out: PathBuf,
     /// Leave out names, class labels and leaf numbers, which firmware does not need
@@ -30,18 +33,28 @@ pub struct Convert {
 impl Convert {
     pub fn run(self) -> Result<()> {
         output::protect(&self.model, &self.out)?;
-        let ends_in = |end| self.out.extension().is_some_and(|own| own.eq_ignore_ascii_case(end));
-        if ends_in("h") {
+        if output::ends_in(&self.out, "h") {
             return Ok(self.form.load(&self.model)?.save_c_array(&self.out, &self.form.prefix)?);
         }
         // With the arguments swapped, a trainer's file would be lost.
         ensure!(
-            ends_in("arb")
-                || !self.out.metadata().is_ok_and(|file| file.is_file() && file.len() > 0),
-            "{}: the file exists, and only one that ends in .arb is replaced",
+            output::ends_in(&self.out, "arb") || !holds_other_than_arb(&self.out),
+            "{}: the file exists, and only an .arb file is replaced",
             self.out.display()
         );
+        output::check_name(&self.out, ".arb, or a C header for a name that ends in .h")?;
         let model = self.form.load(&self.model)?;
-        Ok(if self.strip { Model::from_bytes(model.stripped())? } else { model }.save(&self.out)?)
+        let model = if self.strip { Model::from_bytes(model.stripped())? } else { model };
+        match output::is_standard(&self.out) {
+            true => output::print(|out| Ok(out.write_all(model.forest().as_bytes())?)),
+            false => Ok(model.save(&self.out)?),
+        }
     }
+}
+
+fn holds_other_than_arb(path: &Path) -> bool {
+    let mut start = [0; MAGIC.len()];
+    path.metadata().is_ok_and(|file| file.is_file() && file.len() > 0)
+        && (File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_err()
+            || start != MAGIC)
 }

@@ -3,7 +3,7 @@
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use same_file::Handle;
 
 /// Lets `write` print to standard output.
@@ -29,6 +29,22 @@ pub fn protect(input: &Path, output: &Path) -> Result<()> {
         output.display()
     );
     Ok(())
+}
+
+/// Endings of formats that the program does not write.
+const OTHER_FORMATS: &str = "arrow bz2 c cbm cpp dll feather gz hpp json jsonl npz onnx parquet pkl \
+    so tl tsv ubj xls xlsx xz zip zst";
+
+/// Refuses a name that promises another format than those that are `written`.
+pub fn check_name(path: &Path, written: &str) -> Result<()> {
+    match OTHER_FORMATS.split(' ').find(|ending| ends_in(path, ending)) {
+        Some(ending) => bail!("{}: this command writes {written}, not .{ending}", path.display()),
+        None => Ok(()),
+    }
+}
+
+pub fn ends_in(path: &Path, ending: &str) -> bool {
+    path.extension().is_some_and(|own| own.eq_ignore_ascii_case(ending))
 }
 
 /// Whether `path` is `-`, or a name such as `/dev/stdout` for the file behind standard output.

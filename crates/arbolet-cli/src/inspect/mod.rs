@@ -8,10 +8,11 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use arbolet::Model;
 use arbolet::data::Batch;
+use arbolet::{Model, Precision};
 
 use crate::data::{Data, DataArgs};
+use crate::number::show;
 use crate::output;
 use summary::Summary;
 
@@ -23,6 +24,7 @@ const LISTED: usize = 10;
 #[command(after_help = "\
 Examples:
   arbolet inspect model.json
+  arbolet inspect model.cbm --code city Berlin
   arbolet inspect model.json --tree 0 --data data.csv --row 7
   arbolet inspect model.json --tree 0 --dot | dot -Tsvg > tree.svg")]
 pub struct Inspect {
@@ -31,6 +33,10 @@ pub struct Inspect {
     /// Describe it as JSON, with no list cut short
     #[arg(long, conflicts_with = "tree")]
     json: bool,
+    /// Print the number that a row holds for this category of this feature
+    #[arg(long, num_args = 2, value_names = ["FEATURE", "NAME"], allow_hyphen_values = true)]
+    #[arg(conflicts_with_all = ["json", "tree"])]
+    code: Vec<String>,
     /// Draw this tree, counted from 0
     #[arg(long, value_name = "N")]
     tree: Option<usize>,
@@ -53,6 +59,12 @@ pub struct Inspect {
 impl Inspect {
     pub fn run(self) -> Result<()> {
         let model = Model::load(&self.model)?;
+        if !self.code.is_empty() {
+            let codes = self.code.as_chunks().0.iter().map(|[of, name]| code(&model, of, name));
+            let codes: Result<String> = codes.collect();
+            let codes = codes.with_context(|| self.model.display().to_string())?;
+            return output::print(|out| Ok(out.write_all(codes.as_bytes())?));
+        }
         let Some(number) = self.tree else {
             let summary = Summary::of(&model);
             return output::print(|out| match self.json {
@@ -90,6 +102,13 @@ impl Inspect {
         }
         bail!("{}: there is no row {} among {n_rows}", path.display(), self.row)
     }
+}
+
+/// A line with the code of a category of the feature that the summary calls `feature`.
+fn code(model: &Model, feature: &str, name: &str) -> Result<String> {
+    let found = (0..model.n_features()).find(|&own| feature_name(model, own) == feature);
+    let found = found.with_context(|| format!("there is no feature {feature:?}"))?;
+    Ok(show(model.category_code(found, name)?, Precision::F64) + "\n")
 }
 
 /// A feature's name, or what stands for it.

@@ -26,6 +26,8 @@ const BATCH_RESULTS: usize = 1 << 20;
 #[derive(clap::Args)]
 #[command(
     allow_missing_positional = true,
+    override_usage = "arbolet predict [OPTIONS] <MODEL> <DATA>
+       arbolet predict [OPTIONS] --library <OUT.so> <DATA>",
     after_help = "\
 Examples:
   arbolet predict model.json data.csv
@@ -35,7 +37,6 @@ Examples:
 )]
 pub struct Predict {
     /// The model's file
-    #[arg(required_unless_present = "library")]
     model: Option<PathBuf>,
     /// The data's file, or - for standard input
     data: PathBuf,
@@ -107,16 +108,18 @@ fn iterations(text: &str) -> Result<Range<usize>, &'static str> {
 
 impl Predict {
     pub fn run(mut self) -> Result<()> {
-        let is_array = (self.output.as_ref().and_then(|path| path.extension()))
-            .is_some_and(|extension| extension.eq_ignore_ascii_case("npy"));
+        let is_array = self.output.as_ref().is_some_and(|path| output::ends_in(path, "npy"));
         if is_array && (self.header || !self.keep.is_empty()) {
-            let cause = "an .npy file holds only numbers, so --header and --keep need CSV\n";
-            clap::Error::raw(clap::error::ErrorKind::ArgumentConflict, cause).exit();
+            wrong_usage("an .npy file holds only numbers, so --header and --keep need CSV");
         }
-        let source = self.model.as_ref().or(self.library.as_ref()).context("no model is named")?;
+        // Clap takes a lone file for the data, and would ask for the model.
+        let Some(source) = self.model.as_ref().or(self.library.as_ref()) else {
+            wrong_usage("name the model and then the data, which is - for standard input")
+        };
         if let Some(path) = &self.output {
             output::protect(source, path)?;
             output::protect(&self.data, path)?;
+            output::check_name(path, "CSV, or an array for a name that ends in .npy")?;
         }
 
         self.output.take_if(|path| !is_array && output::is_standard(path));
@@ -155,6 +158,10 @@ impl Predict {
         };
         output::named(path.display(), arbolet::write_atomically(path, write))
     }
+}
+
+fn wrong_usage(cause: &str) -> ! {
+    clap::Error::raw(clap::error::ErrorKind::InvalidValue, format!("{cause}\n")).exit()
 }
 
 struct Job<'a> {

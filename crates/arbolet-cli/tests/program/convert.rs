@@ -30,3 +30,23 @@ fn no_file_is_harmed() {
     assert_eq!((folder.read("xgboost.json"), folder.n_files()), (original, n_files));
     assert_eq!(folder.run("predict model.arb flats.csv"), folder.read("xgboost.expected"));
 }
+
+#[test]
+fn an_arb_file_is_replaced_under_any_name() {
+    let folder = Folder::new();
+    folder.run("convert lightgbm.txt unity.bytes");
+    folder.run("convert xgboost.json unity.bytes");
+    assert_eq!(folder.run("predict unity.bytes flats.csv"), folder.read("xgboost.expected"));
+    let printed = folder.command("convert xgboost.json -").output().unwrap().stdout;
+    assert_eq!(printed, std::fs::read(folder.path("unity.bytes")).unwrap());
+}
+
+#[test]
+fn no_name_promises_another_format() {
+    let folder = Folder::new();
+    let n_files = folder.n_files();
+    folder.fails("convert xgboost.json model.c", "model.c: this command writes .arb, or a C");
+    folder.fails("convert xgboost.json model.ONNX", "not .onnx");
+    folder.fails("predict xgboost.json flats.csv -o out.csv.gz", "writes CSV, or an array");
+    assert_eq!(folder.n_files(), n_files);
+}

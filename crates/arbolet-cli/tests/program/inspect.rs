@@ -41,6 +41,19 @@ fn a_derived_feature_is_shown_and_counted_with_its_sources() {
     assert!(summary.split_once("most used").unwrap().1.contains("shop: "), "{summary}");
 }
 
+#[test]
+fn a_code_predicts_what_its_name_does() {
+    let folder = Folder::new();
+    folder.copy_in("../../fixtures/catboost-1.2.10", "");
+    let codes = folder.run("inspect counters.cbm --code shop 14 --code city Berlin");
+    folder.write("codes.csv", &format!("0.3,-1,{}\n", codes.trim().replace('\n', ",")));
+    folder.write("names.csv", "0.3,-1,14,Berlin\n");
+    let by_name = folder.run("predict counters.cbm names.csv");
+    assert_eq!(folder.run("predict counters.cbm codes.csv --category-codes"), by_name);
+    assert_ne!(folder.run("predict counters.cbm codes.csv"), by_name);
+    folder.fails("inspect counters.cbm --code town Berlin", "there is no feature \"town\"");
+}
+
 /// Saves one tree, in which each split's *no* side is the next split.
 fn save_chain(folder: &Folder, n_splits: u32, feature_name: &str) {
     let leaf = |number| Node::Leaf(Leaf { number, value: LeafValue::Scalar(1.0) });

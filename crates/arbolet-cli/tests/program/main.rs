@@ -83,7 +83,8 @@ fn wrong_usage_exits_with_2() {
     let folder = Folder::new();
     let predict = |flags| format!("predict xgboost.json flats.csv {flags}");
     let flags = ["--margin --class", "--iterations 3..3", "--absent none", "-o a.npy --header"];
-    for arguments in flags.map(predict).into_iter().chain(["predict".into(), "guess".into()]) {
+    let others = ["predict", "predict xgboost.json", "guess"].map(String::from);
+    for arguments in flags.map(predict).into_iter().chain(others) {
         assert_eq!(folder.command(&arguments).output().unwrap().status.code(), Some(2));
     }
 }
