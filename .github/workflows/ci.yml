@@ -16,6 +16,7 @@ defaults:
 jobs:
   linux:
     runs-on: ubuntu-24.04
+    timeout-minutes: 120
     steps:
       - uses: actions/checkout@v4
       - uses: mamba-org/setup-micromamba@v2

@@ -20,7 +20,7 @@ pub fn run(checks: &mut Checks) {
     });
     checks.run("actionlint", |sh| {
         let actionlint = Tool::debian("actionlint", &[]).or_conda("actionlint").find(sh)?;
-        Ok(sh.cmd(actionlint).run()?)
+        Ok(sh.cmd(actionlint).args(sh.read_dir(".github/workflows")?).run()?)
     });
     checks.run("mypy", |sh| {
         let python = python(sh)?;

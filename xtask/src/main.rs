@@ -12,6 +12,7 @@ mod target;
 mod tools;
 
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use anyhow::Result;
 use clap::Parser;
@@ -53,7 +54,11 @@ fn main() -> Result<()> {
 
 /// The top folder of the project.
 fn root() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is inside the project")
+    // Cargo does not rebuild a checkout that was moved or copied, so `env!` could name another.
+    static OWN: LazyLock<PathBuf> = LazyLock::new(|| {
+        std::env::var_os("CARGO_MANIFEST_DIR").expect("run this as `cargo xtask`").into()
+    });
+    OWN.parent().expect("xtask is inside the project")
 }
 
 /// A new shell in the top folder.

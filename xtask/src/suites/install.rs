@@ -20,10 +20,14 @@ pub fn run(checks: &mut Checks) {
     checks.run("pip install of the wheel", |sh| pip_install(sh, python::wheel(sh)?));
     checks.run("pip install from git", |sh| {
         sh.set_var("MATURIN_PEP517_ARGS", "--profile dev");
+        // Cargo cannot tell pip's clone from the checkout. In one folder, the clone's newer files
+        // would later pass for a build of the checkout's uncommitted changes.
+        sh.set_var("CARGO_TARGET_DIR", target::directory().join("clone"));
         pip_install(sh, format!("git+{}", url()))
     });
     checks.run("cargo install from git", |sh| {
         let (_folder, url, model) = (leave_checkout(sh)?, url(), root().join(MODEL));
+        sh.set_var("CARGO_TARGET_DIR", target::directory());
         cmd!(sh, "cargo install --debug --locked --root . --git {url} arbolet-cli").run()?;
         sh.write_file("row.csv", ROW)?;
         let program = sh.current_dir().join("bin/arbolet");
@@ -55,11 +59,10 @@ fn pip_install(sh: &Shell, package: impl AsRef<OsStr>) -> Result<()> {
     check_margin(&cmd!(sh, "{python} -c {program} {model}").read()?)
 }
 
-/// Moves to an empty folder. Builds still share the checkout's compiled dependencies.
+/// Moves to an empty folder.
 fn leave_checkout(sh: &Shell) -> Result<TempDir> {
     let folder = sh.create_temp_dir()?;
     sh.change_dir(folder.path());
-    sh.set_var("CARGO_TARGET_DIR", target::directory());
     Ok(folder)
 }
 
