@@ -275,7 +275,7 @@ typedef struct arbolet_forest {
   size_t n_margins;
   // The number of final outputs of a row.
   size_t n_outputs;
-  // Whether `arbolet_forest_compact_margins_f32` or its twin takes the model.
+  // Whether the calls that start with `arbolet_forest_compact_` take the model.
   bool is_compact;
   // Not for you to use.
   size_t opaque[64];
@@ -531,6 +531,24 @@ arbolet_status arbolet_forest_compact_margins_f32(struct arbolet_forest *forest,
 arbolet_status arbolet_forest_compact_margins_f64(struct arbolet_forest *forest,
                                                   const float *row,
                                                   size_t n_cols,
+                                                  double *out,
+                                                  size_t out_len);
+
+// `arbolet_forest_predict_f32` in a third of the code, for a model that
+// `arbolet_forest_compact_margins_f32` takes. It refuses a link that has a softplus, a power of
+// two, a probit or a root, and any link of votes but the choice of a class.
+arbolet_status arbolet_forest_compact_predict_f32(struct arbolet_forest *forest,
+                                                  const float *row,
+                                                  size_t n_cols,
+                                                  int32_t output,
+                                                  float *out,
+                                                  size_t out_len);
+
+// The same for a compact model that adds in doubles.
+arbolet_status arbolet_forest_compact_predict_f64(struct arbolet_forest *forest,
+                                                  const float *row,
+                                                  size_t n_cols,
+                                                  int32_t output,
                                                   double *out,
                                                   size_t out_len);
 

@@ -17,6 +17,11 @@ pub fn host(sh: &Shell) -> Result<String> {
     Ok(cmd!(sh, "rustc --print host-tuple").read()?)
 }
 
+/// The folder of the linkers that come with Rust.
+pub fn rust_tools(sh: &Shell) -> Result<PathBuf> {
+    Ok(Path::new(&cmd!(sh, "rustc --print target-libdir").read()?).with_file_name("bin"))
+}
+
 /// An empty folder for a check's own files.
 pub fn scratch(sh: &Shell, name: &str) -> Result<PathBuf> {
     let folder = directory().join("xtask").join(name);

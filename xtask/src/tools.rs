@@ -7,7 +7,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use xshell::{Shell, cmd};
+use xshell::{Cmd, Shell, cmd};
 
 use crate::checks::Skip;
 
@@ -18,6 +18,12 @@ pub struct Tool {
     debian: &'static [&'static str],
     conda: Option<&'static str>,
 }
+
+pub const CLANG: Tool = Tool::debian("clang", &["clang"]);
+pub const CMAKE: Tool = Tool::debian("cmake", &["cmake"]).or_conda("cmake");
+pub const GXX: Tool = Tool::debian("g++", &["g++"]);
+pub const MAKE: Tool = Tool::debian("make", &["make"]);
+pub const QEMU_USER: Tool = Tool::debian("qemu-x86_64", &["qemu-user"]);
 
 impl Tool {
     /// A program from these Debian packages.
@@ -44,6 +50,13 @@ impl Tool {
         install_debian(sh, self.program, self.debian)?;
         Ok(which::which(self.program)?)
     }
+
+    /// Lets the programs that `sh` starts find this one by its name.
+    pub fn put_on_path(self, sh: &Shell) -> Result<()> {
+        let (folder, path) = (self.find(sh)?.with_file_name(""), sh.var("PATH")?);
+        sh.set_var("PATH", env::join_paths(env::split_paths(&path).chain([folder]))?);
+        Ok(())
+    }
 }
 
 /// Installs system packages in CI, and elsewhere says how to.
@@ -59,13 +72,19 @@ pub fn install_debian(sh: &Shell, what: &str, packages: &[&str]) -> Result<()> {
 
 /// The folder that holds a conda-forge package, such as `dotnet-sdk=8`.
 pub fn conda(sh: &Shell, package: &str) -> Result<PathBuf> {
-    cached(sh, &package.replace('=', "-"), package, |prefix| {
-        let install = || missing(package, format!("conda install -c conda-forge {package}"));
-        let client = conda_client().ok_or_else(install)?;
-        cmd!(sh, "{client} create -qy -p {prefix} --override-channels -c conda-forge {package}")
-            .run()
-            .map_err(|_| install())
-    })
+    cached(
+        sh,
+        &package.replace('=', "-"),
+        package,
+        |_| true,
+        |prefix| {
+            let install = || missing(package, format!("conda install -c conda-forge {package}"));
+            let client = conda_client().ok_or_else(install)?;
+            cmd!(sh, "{client} create -qy -p {prefix} --override-channels -c conda-forge {package}")
+                .run()
+                .map_err(|_| install())
+        },
+    )
 }
 
 fn conda_client() -> Option<PathBuf> {
@@ -76,7 +95,9 @@ fn conda_client() -> Option<PathBuf> {
 pub fn python(sh: &Shell, name: &str, requirements: &[&str]) -> Result<PathBuf> {
     let interpreter = if cfg!(windows) { "Scripts/python.exe" } else { "bin/python" };
     let wanted = requirements.join(" ");
-    let folder = cached(sh, &format!("python-{name}"), &wanted, |folder| {
+    // An environment is only a link to the Python that made it.
+    let works = |folder: &Path| starts(sh.cmd(folder.join(interpreter)));
+    let folder = cached(sh, &format!("python-{name}"), &wanted, works, |folder| {
         let program = if cfg!(windows) { "python" } else { "python3" };
         let system = Tool::debian(program, &["python3-venv"]).find(sh)?;
         let create = cmd!(sh, "{system} -m venv --clear {folder}");
@@ -92,13 +113,15 @@ pub fn python(sh: &Shell, name: &str, requirements: &[&str]) -> Result<PathBuf> 
     Ok(folder.join(interpreter))
 }
 
-/// A folder of the cache, which `fetch` creates unless it is whole and was made for `version`.
+/// A folder of the cache, which `fetch` creates unless it is whole, was made for `version`, and
+/// `works` on this machine.
 ///
 /// The cache is `$ARBOLET_TOOLS`, or `~/.cache/arbolet`.
 pub fn cached(
     sh: &Shell,
     name: &str,
     version: &str,
+    works: impl FnOnce(&Path) -> bool,
     fetch: impl FnOnce(&Path) -> Result<()>,
 ) -> Result<PathBuf> {
     let cache = match env::var_os("ARBOLET_TOOLS") {
@@ -113,12 +136,17 @@ pub fn cached(
     lock.lock()?;
     let folder = cache.join(name);
     let stamp = folder.join(".fetched");
-    if sh.read_file(&stamp).ok().as_deref() != Some(version) {
+    if sh.read_file(&stamp).ok().as_deref() != Some(version) || !works(&folder) {
         sh.remove_path(&folder)?;
         fetch(&folder)?;
         sh.write_file(stamp, version)?;
     }
     Ok(folder)
+}
+
+/// Whether `program` can tell its version.
+pub fn starts(program: Cmd<'_>) -> bool {
+    program.arg("--version").output().is_ok()
 }
 
 /// The error that skips a check for want of `what`.

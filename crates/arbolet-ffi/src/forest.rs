@@ -22,7 +22,7 @@ pub struct arbolet_forest {
     pub n_margins: usize,
     /// The number of final outputs of a row.
     pub n_outputs: usize,
-    /// Whether `arbolet_forest_compact_margins_f32` or its twin takes the model.
+    /// Whether the calls that start with `arbolet_forest_compact_` take the model.
     pub is_compact: bool,
     /// Not for you to use.
     pub opaque: [usize; 64],
@@ -174,6 +174,42 @@ pub unsafe extern "C" fn arbolet_forest_compact_margins_f64(
     unsafe {
         call(forest, (row, n_cols), (out, out_len), |predictor, row, out| {
             Ok(predictor.compact_margins(row, out)?)
+        })
+    }
+}
+
+/// `arbolet_forest_predict_f32` in a third of the code, for a model that
+/// `arbolet_forest_compact_margins_f32` takes. It refuses a link that has a softplus, a power of
+/// two, a probit or a root, and any link of votes but the choice of a class.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn arbolet_forest_compact_predict_f32(
+    forest: *mut arbolet_forest,
+    row: *const f32,
+    n_cols: usize,
+    output: i32,
+    out: *mut f32,
+    out_len: usize,
+) -> arbolet_status {
+    unsafe {
+        call(forest, (row, n_cols), (out, out_len), |predictor, row, out| {
+            Ok(predictor.compact_predict(row, arbolet_output::read(output)?, out)?)
+        })
+    }
+}
+
+/// The same for a compact model that adds in doubles.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn arbolet_forest_compact_predict_f64(
+    forest: *mut arbolet_forest,
+    row: *const f32,
+    n_cols: usize,
+    output: i32,
+    out: *mut f64,
+    out_len: usize,
+) -> arbolet_status {
+    unsafe {
+        call(forest, (row, n_cols), (out, out_len), |predictor, row, out| {
+            Ok(predictor.compact_predict(row, arbolet_output::read(output)?, out)?)
         })
     }
 }

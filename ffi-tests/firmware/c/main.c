@@ -44,6 +44,34 @@ static void predict(const uint8_t *bytes, size_t size) {
     }
 }
 
+/* The calls of a model's own header must give what the general call gives. */
+#define COMPARE(model, call, kind, count)                                                   \
+    for (size_t index = 0; index < LENGTH(ROWS); index++) {                                 \
+        model##_input row[N];                                                               \
+        model##_output found[count];                                                        \
+        double wide_row[N], expected[count];                                                \
+        for (size_t i = 0; i < N; i++) wide_row[i] = row[i] = ROWS[index][i];               \
+        OK(model##_##call(&state, row, found));                                             \
+        OK(arbolet_forest_predict_f64(&state.forest, wide_row, N, kind, expected, count));  \
+        for (size_t i = 0; i < count; i++) CHECK(found[i] == (model##_output)expected[i]);  \
+    }
+#define COMPARE_CALLS(model, MODEL)                                      \
+    {                                                                    \
+        model##_state state;                                             \
+        OK(model##_open(&state));                                        \
+        COMPARE(model, margins, MARGINS, MODEL##_N_MARGINS)              \
+        COMPARE(model, predict, ARBOLET_OUTPUT_FINAL, MODEL##_N_OUTPUTS) \
+        COMPARE(model, classify, ARBOLET_OUTPUT_CLASSES, 1)              \
+    }
+
+static void compare_headers(void) {
+    COMPARE_CALLS(xgboost, XGBOOST)
+    COMPARE_CALLS(lightgbm, LIGHTGBM)
+    COMPARE_CALLS(lightgbm_f32, LIGHTGBM_F32)
+    COMPARE_CALLS(forest, FOREST)
+    COMPARE_CALLS(forest_f32, FOREST_F32)
+}
+
 /* The forest as exported C, in both styles. */
 static void compare_exported(void) {
     OK(arbolet_forest_open(&forest, forest_arb, sizeof forest_arb, work, LENGTH(work)));
@@ -110,8 +138,8 @@ static void reshape(void) {
 
 /* As if each had come over the air. The model in use must outlive them all. */
 static void refuse_damage(void) {
-    static uint8_t received[1 + sizeof xgboost_arb];
-    uint8_t *const bytes = received + 1;
+    static uint32_t received[1 + sizeof xgboost_arb / 4];
+    uint8_t *const bytes = (uint8_t *)received + 1; /* Not aligned. */
     const size_t size = sizeof xgboost_arb;
     float out[6];
     for (size_t i = 0; i < size; i++) bytes[i] = xgboost_arb[i];
@@ -132,8 +160,11 @@ static void refuse_damage(void) {
           ARBOLET_STATUS_BUFFER_TOO_SMALL);
     OK(arbolet_forest_compact_margins_f32(&forest, ROWS[0], N, out, 6));
 
+    OK(arbolet_forest_open(&forest, xgboost_arb, size, work, XGBOOST_WORK_LEN));
+    OK(arbolet_forest_compact_margins_f32(&forest, ROWS[0], N, &out[1], 1));
     OK(arbolet_forest_open(&forest, bytes, size, work, XGBOOST_WORK_LEN));
     OK(arbolet_forest_compact_margins_f32(&forest, ROWS[0], N, out, 1));
+    CHECK(out[0] == out[1]);
     CHECK(arbolet_forest_compact_margins_f32(&forest, ROWS[0], N - 1, out, 1) ==
           ARBOLET_STATUS_SHAPE_MISMATCH);
     static arbolet_forest moved;
@@ -148,6 +179,7 @@ int main(void) {
     predict(lightgbm_f32_arb, sizeof lightgbm_f32_arb);
     predict(forest_arb, sizeof forest_arb);
     predict(forest_f32_arb, sizeof forest_f32_arb);
+    compare_headers();
     compare_exported();
     draw();
     reshape();

@@ -9,18 +9,16 @@
 #define OK(call) ((call) ? fail("") : (void)0)
 
 #if defined(ARB)
-#define ARBOLET_FREESTANDING
-#include "arbolet.h"
 #include MODEL
-static arbolet_forest forest;
-static uint64_t work[MODEL_WORK_LEN];
-static OUTPUT out[N_CLASSES];
-#define OPEN() OK(arbolet_forest_open(&forest, model_arb, sizeof model_arb, work, LENGTH(work)))
-#ifdef COMPACT
-#define PREDICT(row) OK(COMPACT(&forest, ROWS[row], N_FEATURES, out, N_CLASSES))
+static model_state state;
+#define OPEN() OK(model_open(&state))
+#ifdef CALL
+static model_output out[N_CLASSES];
+#define PREDICT(row) OK(CALL(&state, ROWS[row], out))
 #else
+static float out[N_CLASSES];
 #define PREDICT(row) \
-    OK(arbolet_forest_predict_f32(&forest, ROWS[row], N_FEATURES, ARBOLET_OUTPUT_MARGINS, out, N_CLASSES))
+    OK(arbolet_forest_predict_f32(&state.forest, ROWS[row], N_FEATURES, ARBOLET_OUTPUT_MARGINS, out, N_CLASSES))
 #endif
 
 #elif defined(EXPORTED)

@@ -1,11 +1,11 @@
 //! Measures flash, stack and instructions beside emlearn.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use xshell::{Shell, cmd};
 
-use super::{Board, CORTEX_M0, CORTEX_M4F, GCC, SOURCES};
+use super::{Board, CORTEX_M0, CORTEX_M4F, SOURCES, board};
 use crate::{target, tools};
 
 const TRAINERS: &[&str] = &[
@@ -17,26 +17,18 @@ const TRAINERS: &[&str] = &[
     "xgboost-cpu==3.2.0",
 ];
 
-const MODELS: [(&str, Call); 3] = [
-    ("xgboost.json", Call::CompactF32),
-    ("lightgbm.txt", Call::CompactF64),
-    ("forest.tl", Call::CompactF32),
-];
+const MODELS: [&str; 3] = ["xgboost.json", "lightgbm.txt", "forest.tl"];
+
+/// Each board, and the instructions that QEMU runs in a tick of its clock.
+const BOARDS: [(&Board, f64); 2] = [(&CORTEX_M4F, 40.0), (&CORTEX_M0, 62.5)];
 
 /// What one way to predict takes, beyond a program that predicts nothing.
 #[derive(Clone, Copy, Default)]
 pub struct Cost {
     pub flash: u32,
     pub stack: u32,
-    pub instructions: f64,
-}
-
-/// Which call of the library gives the margins.
-#[derive(Clone, Copy)]
-pub enum Call {
-    CompactF32,
-    CompactF64,
-    General,
+    /// For all rows.
+    pub ticks: u32,
 }
 
 /// Builds `measure.c` in a folder that has `rows.h`.
@@ -44,29 +36,22 @@ pub struct Bench<'a> {
     sh: &'a Shell,
     board: &'a Board,
     folder: &'a Path,
-    n_rows: usize,
+    library: PathBuf,
     idle: Cost,
 }
 
 impl<'a> Bench<'a> {
-    pub fn new(sh: &'a Shell, board: &'a Board, folder: &'a Path, n_rows: usize) -> Result<Self> {
-        let bench = Self { sh, board, folder, n_rows, idle: Cost::default() };
-        Ok(Self { idle: Cost { stack: 0, ..bench.cost("IDLE", "", &[])? }, ..bench })
+    pub fn new(sh: &'a Shell, board: &'a Board, folder: &'a Path) -> Result<Self> {
+        let library = super::build_library(sh, board.triple)?.join("libarbolet.a");
+        let bench = Self { sh, board, folder, library, idle: Cost::default() };
+        Ok(Self { idle: bench.cost("IDLE", "", &[])?, ..bench })
     }
 
-    /// For a C array of `.arb` bytes.
-    pub fn arb(&self, header: &str, call: Call, library: &Path) -> Result<Cost> {
-        let flags = match call {
-            Call::CompactF32 => "-DOUTPUT=float -DCOMPACT=arbolet_forest_compact_margins_f32",
-            Call::CompactF64 => "-DOUTPUT=double -DCOMPACT=arbolet_forest_compact_margins_f64",
-            Call::General => "-DOUTPUT=float",
-        };
-        let library = format!("{}/libarbolet.a", library.display());
-        self.cost(
-            "ARB",
-            header,
-            &flags.split(' ').map(String::from).chain([library]).collect::<Vec<_>>(),
-        )
+    /// For a function of a header from `arbolet convert`, or else for the general call's margins.
+    pub fn arb(&self, header: &str, function: Option<&str>) -> Result<Cost> {
+        let call = function.map(|function| format!("-DCALL=model_{function}"));
+        let more: Vec<_> = call.into_iter().chain([self.library.display().to_string()]).collect();
+        self.cost("ARB", header, &more)
     }
 
     fn cost(&self, way: &str, header: &str, more: &[String]) -> Result<Cost> {
@@ -82,15 +67,13 @@ impl<'a> Bench<'a> {
         let printed = self.board.run(sh, &elf)?;
         let digits = printed.trim().strip_prefix("figures ").context("no figures")?;
         let figure = |n: usize| u32::from_str_radix(&digits[8 * n..][..8], 16).map(u32::swap_bytes);
-        let size = GCC.find(sh)?.with_file_name("arm-none-eabi-size");
+        let size = board::binutils(sh, "size")?;
         let sizes = cmd!(sh, "{size} {elf}").read()?;
         let text = sizes.lines().nth(1).and_then(|line| line.split_whitespace().next());
-        let instructions =
-            f64::from(figure(2)?) * self.board.instructions_per_tick / self.n_rows as f64;
         Ok(Cost {
             flash: text.context("no size")?.parse::<u32>()? - self.idle.flash,
             stack: figure(0)?.max(figure(1)?),
-            instructions: instructions - self.idle.instructions,
+            ticks: figure(2)? - self.idle.ticks,
         })
     }
 }
@@ -105,15 +88,14 @@ pub fn run(sh: &Shell) -> Result<()> {
         tools::install_debian(sh, "newlib", &["libnewlib-arm-none-eabi"])?;
     }
 
-    for board in [&CORTEX_M4F, &CORTEX_M0] {
-        let library = super::build_library(sh, board.triple)?;
-        let bench = Bench::new(sh, board, &folder, n_rows)?;
+    for (board, instructions_per_tick) in BOARDS {
+        let bench = Bench::new(sh, board, &folder)?;
         println!(
             "\n| {} | Way | Model, bytes a split | Shared code | Stack | Instructions |",
             board.name
         );
         println!("|---|---|--:|--:|--:|--:|");
-        for (file, call) in MODELS {
+        for file in MODELS {
             let inside = sh.push_dir(&folder);
             let summary = cmd!(sh, "{arbolet} inspect {file} --json").read()?;
             let summary: serde_json::Value = serde_json::from_str(&summary)?;
@@ -133,15 +115,19 @@ pub fn run(sh: &Shell) -> Result<()> {
             drop(inside);
 
             let show = |way: &str, cost: Cost, model: Option<u32>| {
-                let Cost { flash, stack, instructions } = cost;
+                let Cost { flash, stack, ticks } = cost;
+                let instructions = f64::from(ticks) * instructions_per_tick / n_rows as f64;
                 let per_split = f64::from(model.unwrap_or(flash)) / n_splits as f64;
                 let code = model.map_or(String::new(), |model| (flash - model).to_string());
                 println!(
                     "| {file}, {n_splits} splits | {way} | {per_split:.1} | {code} | {stack} | {instructions:.0} |"
                 );
             };
-            show("`.arb`, compact", bench.arb("narrow.h", call, &library)?, Some(narrow));
-            show("`.arb`, general", bench.arb("full.h", Call::General, &library)?, Some(full));
+            for function in ["margins", "predict"] {
+                let cost = bench.arb("narrow.h", Some(function))?;
+                show(&format!("`.arb`, {function}"), cost, Some(narrow));
+            }
+            show("`.arb`, general", bench.arb("full.h", None)?, Some(full));
             for style in ["code", "tables"] {
                 let source = [format!("{}/{style}/model.c", folder.display())];
                 let cost = bench.cost("EXPORTED", &format!("{style}/model.h"), &source)?;

@@ -6,12 +6,8 @@ use anyhow::{Result, ensure};
 use xshell::{Shell, TempDir, cmd};
 
 use crate::checks::{Checks, Skip};
-use crate::tools::{self, Tool};
+use crate::tools::{self, CLANG, CMAKE, GXX, MAKE, Tool};
 use crate::{dist, docs};
-
-const CMAKE: Tool = Tool::debian("cmake", &["cmake"]).or_conda("cmake");
-const GCC: Tool = Tool::debian("g++", &["g++", "make"]);
-pub const CLANG: Tool = Tool::debian("clang++", &["clang"]);
 
 pub fn run(checks: &mut Checks) {
     checks.run("c: tests, manual and static library", |sh| {
@@ -21,7 +17,6 @@ pub fn run(checks: &mut Checks) {
     });
     checks.run("c: gcc with sanitizers", |sh| {
         linux_only()?;
-        GCC.find(sh)?;
         test_with_sanitizers(sh, "gcc", "g++")
     });
     checks.run("c: clang with sanitizers", |sh| {
@@ -58,6 +53,10 @@ pub struct Project {
 
 impl Project {
     pub fn new(sh: &Shell) -> Result<Self> {
+        if cfg!(target_os = "linux") {
+            GXX.find(sh)?;
+            MAKE.find(sh)?;
+        }
         let project = Self { cmake: CMAKE.find(sh)?, folder: sh.create_temp_dir()? };
         let folder = project.folder.path();
         dist::copy(sh, &dist::build(sh)?, &folder.join("dist"))?;

@@ -7,14 +7,13 @@ use anyhow::{Context, Result, bail, ensure};
 use xshell::{Shell, cmd};
 
 use crate::checks::Checks;
-use crate::firmware::measure::{Bench, Call, Cost};
-use crate::firmware::{self, Board, CORTEX_M0, CORTEX_M4F, SOURCES};
-use crate::tools::Tool;
+use crate::firmware::measure::{Bench, Cost};
+use crate::firmware::{self, Board, CORTEX_M0, CORTEX_M4F, RV32, SOURCES};
+use crate::tools::{CLANG, CMAKE, GXX, MAKE};
 use crate::{docs, target};
 
-const RV32: &str = "riscv32imac-unknown-none-elf";
-const MOST_CODE: u32 = 8192;
-const MOST_STACK: u32 = 512;
+/// A function of a model's header, and the most bytes of code and of stack that it may take.
+const FOOTPRINTS: [(&str, u32, u32); 2] = [("margins", 8192, 512), ("predict", 14_336, 512)];
 
 /// Each model's name in the firmware, and its file. `_f32` marks those made with `--f32-rows`.
 const MODELS: [(&str, &str); 5] = [
@@ -27,10 +26,8 @@ const MODELS: [(&str, &str); 5] = [
 
 pub fn run(checks: &mut Checks) {
     checks.run("firmware: exported C with other compilers and build tools", |sh| {
-        for (program, package) in
-            [("clang", &["clang"]), ("g++", &["g++"]), ("make", &["make"]), ("cmake", &["cmake"])]
-        {
-            Tool::debian(program, package).find(sh)?;
+        for tool in [CLANG, GXX, MAKE, CMAKE] {
+            tool.put_on_path(sh)?;
         }
         let tests = "--test export --test program -- --ignored compiled:: export::".split(' ');
         Ok(cmd!(sh, "cargo test --workspace {tests...}").run()?)
@@ -38,7 +35,7 @@ pub fn run(checks: &mut Checks) {
     let mut made = None;
     checks.run("firmware: the host's results", |sh| Host::new(sh).map(|host| made = Some(host)));
     let Some(host) = made else { return };
-    for board in [&CORTEX_M4F, &CORTEX_M0] {
+    for board in [&CORTEX_M4F, &CORTEX_M0, &RV32] {
         checks.run(&format!("firmware: C on {}", board.name), |sh| host.check_c(sh, board));
         checks.run(&format!("firmware: Rust on {}", board.name), |sh| {
             let elf = host.build_rust(sh, board.triple)?;
@@ -46,20 +43,12 @@ pub fn run(checks: &mut Checks) {
             firmware::check_symbols(sh, &elf)
         });
     }
-    checks.run("firmware: Rust on RV32", |sh| {
-        let qemu = Tool::debian("qemu-riscv32", &["qemu-user"]).find(sh)?;
-        let elf = host.build_rust(sh, RV32)?;
-        host.compare(&cmd!(sh, "{qemu} {elf}").read()?)?;
-        firmware::build_library(sh, RV32)?;
-        firmware::check_symbols(sh, &elf)
-    });
     checks.run("firmware: code and stack on Cortex-M4F", |sh| host.check_footprint(sh));
 }
 
 /// The converted models, and what firmware must print.
 struct Host {
     folder: PathBuf,
-    n_rows: usize,
     expected: String,
 }
 
@@ -68,16 +57,13 @@ impl Host {
         let (arbolet, folder) = (firmware::program(sh)?, target::scratch(sh, "firmware")?);
         let host_program = arbolet.with_file_name("firmware");
         let rows = Path::new(SOURCES).join("models/rows.csv");
-        let n_rows = firmware::write_rows(sh, &rows, &folder)?.len();
+        let rows = firmware::write_rows(sh, &rows, &folder)?;
         // The program reads f64 rows, and firmware holds f32.
         let exact = folder.join("rows.csv");
         let line = |row: Vec<f32>| {
             row.iter().map(|&x| f64::from(x).to_string()).collect::<Vec<_>>().join(",") + "\n"
         };
-        sh.write_file(
-            &exact,
-            firmware::parse_csv(&sh.read_file(rows)?)?.into_iter().map(line).collect::<String>(),
-        )?;
+        sh.write_file(&exact, rows.into_iter().map(line).collect::<String>())?;
 
         let mut expected = String::new();
         for (name, file) in MODELS {
@@ -107,9 +93,13 @@ impl Host {
             cmd!(sh, "{arbolet} export {SOURCES}/models/forest.tl {folder}/{style} {form...}")
                 .run()?;
         }
-        cmd!(sh, "{arbolet} convert examples/churn.json {folder}/churn.h --prefix churn").run()?;
+        cmd!(
+            sh,
+            "{arbolet} convert examples/churn.json {folder}/churn.h --prefix churn --f32-rows"
+        )
+        .run()?;
         expected += &cmd!(sh, "{host_program}").read()?;
-        Ok(Self { folder, n_rows, expected })
+        Ok(Self { folder, expected })
     }
 
     fn check_c(&self, sh: &Shell, board: &Board) -> Result<()> {
@@ -128,8 +118,7 @@ impl Host {
 
         let example = self.folder.join("example.c");
         sh.write_file(&example, docs::examples(sh, "firmware.md", "c")?.concat())?;
-        let files = [example, library.join("libarbolet.a")];
-        board.compile(sh, &elf, &files.map(|file| file.display().to_string()))?;
+        board.compile(sh, &elf, &[example, library.join("libarbolet.a")])?;
         board.run(sh, &elf).map(drop)
     }
 
@@ -143,20 +132,18 @@ impl Host {
     }
 
     fn check_footprint(&self, sh: &Shell) -> Result<()> {
-        let library = firmware::build_library(sh, CORTEX_M4F.triple)?;
-        let bench = Bench::new(sh, &CORTEX_M4F, &self.folder, self.n_rows)?;
-        let models = [
-            ("xgboost", Call::CompactF32),
-            ("forest_f32", Call::CompactF32),
-            ("lightgbm_f32", Call::CompactF64),
-        ];
-        for (name, call) in models {
-            let Cost { flash, stack, .. } =
-                bench.arb(&format!("{name}-alone.h"), call, &library)?;
-            let code = flash - self.folder.join(format!("{name}.arb")).metadata()?.len() as u32;
-            println!("{name}: {code} bytes of code and {stack} of stack");
-            ensure!(code <= MOST_CODE, "{name}: {code} bytes of code are over {MOST_CODE}");
-            ensure!(stack <= MOST_STACK, "{name}: {stack} bytes of stack are over {MOST_STACK}");
+        let bench = Bench::new(sh, &CORTEX_M4F, &self.folder)?;
+        for name in ["xgboost", "forest_f32", "lightgbm_f32"] {
+            let model = self.folder.join(format!("{name}.arb")).metadata()?.len() as u32;
+            for (function, most_code, most_stack) in FOOTPRINTS {
+                let Cost { flash, stack, .. } =
+                    bench.arb(&format!("{name}-alone.h"), Some(function))?;
+                let code = flash - model;
+                let used = format!("{name}_{function}: {code} bytes of code and {stack} of stack");
+                println!("{used}");
+                ensure!(code <= most_code, "{used}, and the code may have {most_code}");
+                ensure!(stack <= most_stack, "{used}, and the stack may have {most_stack}");
+            }
         }
         Ok(())
     }

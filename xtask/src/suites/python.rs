@@ -42,9 +42,15 @@ pub fn run_spark(checks: &mut Checks) {
             Tool::debian("java", &["default-jre-headless"]).or_conda("openjdk=17").find(sh)?;
         let java = java.canonicalize()?;
         sh.set_var("JAVA_HOME", java.ancestors().nth(2).unwrap_or(&java));
-        let extras = tools::cached(sh, "spark", &SPARK.join(" "), |folder| {
-            Ok(install(sh, folder)?.args(SPARK).run()?)
-        })?;
+        // Some of these packages are built for one release of Python.
+        let version = sh.cmd(python(sh)?).arg("--version").read()? + &SPARK.join(" ");
+        let extras = tools::cached(
+            sh,
+            "spark",
+            &version,
+            |_| true,
+            |folder| Ok(install(sh, folder)?.args(SPARK).run()?),
+        )?;
         Ok(pytest(sh, &[extras])?.arg(SPARK_TESTS).run()?)
     });
 }

@@ -18,6 +18,17 @@ pub(super) type Ballot = [u32; 2];
 
 type Record = SplitRecord<I32, U16>;
 
+/// The fields of a record that decide where a row goes.
+#[derive(Clone, Copy)]
+struct Question {
+    threshold: i32,
+    feature: u16,
+}
+
+/// True of RV32 and of the Cortex-M0, which is the ARM core without atomic updates.
+const READS_UNALIGNED_BYTE_BY_BYTE: bool = cfg!(target_endian = "little")
+    && cfg!(any(target_arch = "riscv32", all(target_arch = "arm", not(target_has_atomic = "32"))));
+
 impl Forest<'_> {
     /// Whether firmware can take the short way to this model's margins.
     ///
@@ -114,7 +125,7 @@ impl<'a> Compact<'a> {
                 let vector: &U16 = vectors.get_unchecked(leaf);
                 ballots.get_unchecked_mut(usize::from(vector.get()))[0] += 1;
             };
-            each_leaf(self.forest, self.splits, |split| compare(split, keys), vote);
+            each_leaf(self.forest, self.splits, |_, question| compare(question, keys), vote);
         }
     }
 
@@ -127,9 +138,9 @@ impl<'a> Compact<'a> {
             *margin = if is_last { S::ZERO } else { intercept.into() };
         }
         let (keys, values) = (&*self.keys, forest.stored_leaves::<S>());
-        let passes = |split: &Record| match only_compares(split) {
+        let passes = |split: &Record, question| match only_compares(question) {
             // SAFETY: `new` checked that there is a key for each feature.
-            true => unsafe { compare(split, keys) },
+            true => unsafe { compare(question, keys) },
             false => self.ask(split),
         };
         let is_scalar = forest.leaf_width() == 1;
@@ -174,17 +185,17 @@ fn add_vector<S: Float>(forest: &Forest<'_>, leaf: usize, sums: &mut [S]) {
 }
 
 #[inline(always)]
-fn only_compares(split: &Record) -> bool {
+fn only_compares(split: Question) -> bool {
     u32::from(split.feature) & (SplitFlags::CATEGORICAL | SplitFlags::ZERO_IS_MISSING) == 0
 }
 
 /// Whether the row passes `split`, which must only compare a feature that is among `keys`.
 #[inline(always)]
-unsafe fn compare(split: &Record, keys: &[Keys]) -> bool {
+unsafe fn compare(split: Question, keys: &[Keys]) -> bool {
     const { assert!(SplitFlags::MISSING_PASSES == 4 && size_of::<Keys>() == 1 << SplitFlags::BITS) };
     // SAFETY: with these flags, the field is the offset in bytes of the key to compare.
-    let key = unsafe { *keys.as_ptr().cast::<i32>().byte_add(split.feature.get().into()) };
-    key <= split.threshold.get()
+    let key = unsafe { *keys.as_ptr().cast::<i32>().byte_add(split.feature.into()) };
+    key <= split.threshold
 }
 
 /// Gives `visit` the margin of each tree that predicts by default, and the leaf that the answers
@@ -192,8 +203,26 @@ unsafe fn compare(split: &Record, keys: &[Keys]) -> bool {
 #[inline(always)]
 unsafe fn each_leaf(
     forest: &Forest<'_>,
+    splits: &[Record],
+    passes: impl Fn(&Record, Question) -> bool,
+    visit: impl FnMut(usize, usize),
+) {
+    // SAFETY: the caller vouches for the splits, and each is as aligned as the first.
+    unsafe {
+        if READS_UNALIGNED_BYTE_BY_BYTE && splits.as_ptr().cast::<u32>().is_aligned() {
+            descend::<true>(forest, splits, passes, visit);
+        } else {
+            descend::<false>(forest, splits, passes, visit);
+        }
+    }
+}
+
+/// [`each_leaf`], for splits that are known to be `ALIGNED` to four bytes or are not.
+#[inline(always)]
+unsafe fn descend<const ALIGNED: bool>(
+    forest: &Forest<'_>,
     mut splits: &[Record],
-    passes: impl Fn(&Record) -> bool,
+    passes: impl Fn(&Record, Question) -> bool,
     mut visit: impl FnMut(usize, usize),
 ) {
     let mut first_leaf = 0;
@@ -203,10 +232,16 @@ unsafe fn each_leaf(
         unsafe {
             let mut side;
             (side, splits) = splits.split_at_unchecked(own);
-            let n_yes = |side: &[Record]| usize::from(side.get_unchecked(0).n_yes.get());
+            let n_yes = |side: &[Record]| {
+                usize::from(load::<ALIGNED, _, u16>(&side.get_unchecked(0).n_yes))
+            };
+            let question = |split: &Record| Question {
+                threshold: load::<ALIGNED, _, _>(&split.threshold),
+                feature: load::<ALIGNED, _, _>(&split.feature),
+            };
             // A loop for each answer, or the compiler would work out both sides at every split.
             'tree: while !side.is_empty() {
-                while passes(side.get_unchecked(0)) {
+                while passes(side.get_unchecked(0), question(side.get_unchecked(0))) {
                     side = side.get_unchecked(1..1 + n_yes(side));
                     if side.is_empty() {
                         break 'tree;
@@ -218,5 +253,16 @@ unsafe fn each_leaf(
         }
         visit((tree.margin.get() & !TreeRecord::ENDS_ITERATION) as usize, leaf);
         first_leaf += own + 1;
+    }
+}
+
+/// The number in a field of a split, which must lie on a multiple of four bytes if it is `ALIGNED`.
+#[inline(always)]
+unsafe fn load<const ALIGNED: bool, Field: Copy + Into<T>, T>(field: &Field) -> T {
+    const { assert!(size_of::<Field>() == size_of::<T>()) };
+    match ALIGNED {
+        // SAFETY: on a little-endian processor, the two types differ only in their alignment.
+        true => unsafe { core::ptr::from_ref(field).cast::<T>().read() },
+        false => (*field).into(),
     }
 }

@@ -52,7 +52,7 @@ pub enum InputError {
     WorkTooSmall { needed: usize, found: usize },
     #[error("a predictor gives margins, final outputs and classes, and no results for each tree")]
     NotASum,
-    #[error("the model is not compact")]
+    #[error("the model, or its link, is not compact")]
     NotCompact,
     #[error("the output's type is not the one in which the model adds its leaves")]
     SumPrecision,

@@ -159,13 +159,27 @@ impl Widths {
 pub(super) fn apply<S: Float, const N: usize>(
     steps: &[LinkRecord],
     row: &mut [[S; N]],
-    mut width: usize,
+    width: usize,
 ) {
+    run::<S, N, true>(steps, row, width);
+}
+
+/// The same, but without `LIBM` it gives up at an operation that calls that library, which saves
+/// 8 KiB of a firmware's flash. It tells whether it reached the end.
+#[inline(always)]
+pub(super) fn run<S: Float, const N: usize, const LIBM: bool>(
+    steps: &[LinkRecord],
+    row: &mut [[S; N]],
+    mut width: usize,
+) -> bool {
     for step in steps {
         let Some(LinkStep { op, columns }) = step.decode() else { continue };
         let range = columns.start as usize..width.min(columns.end as usize);
         let columns = row.get_mut(range).unwrap_or_default();
         match op {
+            LinkOp::Softplus | LinkOp::Exp2 | LinkOp::Probit | LinkOp::NormalizeL2 if !LIBM => {
+                return false;
+            }
             LinkOp::Scale(factor) => map(columns, |x| x * S::from_f64(factor)),
             LinkOp::Shift(offset) => map(columns, |x| x + S::from_f64(offset)),
             LinkOp::Above(cut) => map(columns, |x| if x.to_f64() > cut { S::ONE } else { S::ZERO }),
@@ -206,6 +220,7 @@ pub(super) fn apply<S: Float, const N: usize>(
             }
         }
     }
+    true
 }
 
 #[inline(always)]

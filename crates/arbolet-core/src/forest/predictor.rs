@@ -4,7 +4,7 @@ use zerocopy::{FromBytes, IntoBytes, transmute_mut};
 
 use super::compact::Compact;
 use super::layout::LinkRecord;
-use super::{Float, Forest, InputError, Output, Precision, Request, Rows, link};
+use super::{Float, Forest, InputError, LinkOp, Output, Precision, Request, Rows, link};
 
 /// A forest with room to work in. It uses the iterations that are the model's default.
 pub struct Predictor<'a> {
@@ -43,12 +43,7 @@ impl<'a> Predictor<'a> {
         out: &mut [O],
     ) -> Result<(), InputError> {
         let forest = self.forest;
-        let steps = match output {
-            Output::Margins => &[],
-            Output::Final => forest.sections.link,
-            Output::Classes => forest.sections.class_link,
-            Output::Leaves | Output::TreeValues => return Err(InputError::NotASum),
-        };
+        let (steps, _) = link_to(forest, output)?;
         let request = forest.request(&output.into())?;
         let out = room(forest, row, out, forest.check_rows(&Rows::one(row), &request)?)?;
         match forest.sum_precision() {
@@ -88,6 +83,48 @@ impl<'a> Predictor<'a> {
         let compact = self.compact.as_mut().ok_or(InputError::NotCompact)?;
         compact.margins(row, room(self.forest, row, out, self.forest.n_margins())?)
     }
+
+    /// The same for final outputs and classes too, unless the model's link has a softplus, a power
+    /// of two, a probit or a root.
+    ///
+    /// `S` must have the sums' precision, unless the forest votes and the link at most picks a class.
+    pub fn compact_predict<S: Float>(
+        &mut self,
+        row: &[f32],
+        output: Output,
+        out: &mut [S],
+    ) -> Result<(), InputError> {
+        let (forest, n_margins) = (self.forest, self.forest.n_margins());
+        let compact = self.compact.as_mut().ok_or(InputError::NotCompact)?;
+        let (steps, width) = link_to(forest, output)?;
+        let picks = |step: &LinkRecord| step.decode().is_some_and(|step| step.op == LinkOp::ArgMax);
+        if S::PRECISION != forest.sum_precision() && !steps.iter().all(picks) {
+            return Err(InputError::SumPrecision);
+        }
+        let out = room(forest, row, out, width)?;
+        let sums = <[S]>::mut_from_bytes(self.sums.as_mut_bytes()).unwrap_or_default();
+        compact.margins(row, sums.get_mut(..n_margins).unwrap_or_default())?;
+        if !link::run::<S, 1, false>(steps, sums.as_chunks_mut().0, n_margins) {
+            return Err(InputError::NotCompact);
+        }
+        deliver(sums, out);
+        Ok(())
+    }
+}
+
+/// The steps from margins to `output`, and the number of values that they leave.
+#[inline(always)]
+fn link_to<'a>(
+    forest: &Forest<'a>,
+    output: Output,
+) -> Result<(&'a [LinkRecord], usize), InputError> {
+    match output {
+        Output::Margins => Ok((&[], forest.n_margins())),
+        Output::Final => Ok((forest.sections.link, forest.link.result)),
+        Output::Classes if !forest.is_classifier() => Err(InputError::NotAClassifier),
+        Output::Classes => Ok((forest.sections.class_link, forest.class_link.result)),
+        Output::Leaves | Output::TreeValues => Err(InputError::NotASum),
+    }
 }
 
 /// Checks the row's length, and returns the part of `out` for its results.
@@ -126,6 +163,11 @@ fn finish<S: Float, O: Float>(
     out: &mut [O],
 ) {
     link::apply::<S, 1>(steps, sums.as_chunks_mut().0, forest.n_margins());
+    deliver(sums, out);
+}
+
+#[inline(always)]
+fn deliver<S: Float, O: Float>(sums: &[S], out: &mut [O]) {
     for (out, sum) in out.iter_mut().zip(sums) {
         *out = if sum.is_nan() { O::NAN } else { O::from_f64(sum.to_f64()) };
     }

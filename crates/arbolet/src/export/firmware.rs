@@ -1,18 +1,12 @@
-//! Smaller forms of a model, and its bytes as a C array.
-
-use std::path::Path;
+//! Smaller forms of a model.
 
 use arbolet_core::forest::layout::{
     Flags, LookupEntry, LookupRecord, Section, SplitFlags, SplitRecord,
 };
-use arbolet_core::forest::{InputError, Predictor, key};
+use arbolet_core::forest::{InputError, key};
 use zerocopy::little_endian::{I32, I64, U16, U32};
 use zerocopy::{FromBytes, Immutable, IntoBytes, Unaligned};
 
-use super::Prefix;
-use super::code::Code;
-use super::generated::{Generated, check_replaceable, is_untouched};
-use super::source::facts;
 use crate::parts::Parts;
 use crate::{Model, Precision, Result};
 
@@ -49,23 +43,6 @@ impl Model {
         }
         Self::from_bytes(parts.into_arb())
     }
-
-    /// Writes the [stripped](Self::stripped) bytes as a C header, with the array `PREFIX_arb`.
-    ///
-    /// It replaces no file but one that it wrote.
-    pub fn save_c_array(&self, path: impl AsRef<Path>, prefix: &Prefix) -> Result<()> {
-        check_replaceable(path.as_ref(), is_untouched)?;
-        Generated::c(c_array(self, prefix)).write(path.as_ref())
-    }
-}
-
-fn c_array(model: &Model, prefix: &Prefix) -> String {
-    let forest = model.forest();
-    let (mut work, mut bytes) = (Code::default(), Code::default());
-    work.define(format!("{}_WORK_LEN", prefix.upper()), Predictor::work_len(forest));
-    bytes.array("uint8_t", &format!("{}_arb", prefix.as_str()), model.stripped());
-    let parts = [("facts", &*facts(forest, prefix)), ("work", &work.text), ("bytes", &bytes.text)];
-    prefix.fill(include_str!("templates/array.h"), &parts)
 }
 
 fn narrow_splits<Index>(parts: &mut Parts<'_>)

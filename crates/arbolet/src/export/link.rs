@@ -33,11 +33,11 @@ impl Link {
     fn function(&mut self, signature: &str, result: &str, steps: &[LinkRecord], n_margins: usize) {
         self.code.line(format_args!("{signature} {{"));
         if steps.is_empty() {
-            return self.code.line("    find_margins(row, out, 1);\n}\n");
+            return self.code.line("    margins_of(row, out, 1);\n}\n");
         }
         // A complement turns one value into two.
         self.code.line(format_args!("    Sum v[{}];\n    uint32_t i;", n_margins.max(2)));
-        self.code.line("    find_margins(row, v, 1);");
+        self.code.line("    margins_of(row, v, 1);");
         self.width = n_margins as u32;
         for step in steps.iter().filter_map(LinkRecord::decode) {
             let end = step.columns.end.min(self.width);

@@ -1,6 +1,7 @@
 //! Models for places that Arbolet itself does not go: as C source, as a shared library built from
 //! that, and as a C array for firmware.
 
+mod array;
 mod code;
 #[cfg(feature = "compile")]
 mod compile;

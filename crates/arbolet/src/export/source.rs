@@ -70,29 +70,31 @@ impl Source {
     }
 }
 
-/// Macros for the length of a row and of each kind of result.
-pub(super) fn facts(forest: &Forest<'_>, prefix: &Prefix) -> String {
-    let n_labels = forest.request(&Output::Classes.into()).map_or(0, |request| request.width());
-    let (mut code, prefix) = (Code::default(), prefix.upper());
-    code.define(format!("{prefix}_N_FEATURES"), forest.n_features());
-    code.define(format!("{prefix}_N_MARGINS"), forest.n_margins());
-    code.define(format!("{prefix}_N_OUTPUTS"), forest.n_outputs());
-    code.define(format!("{prefix}_N_LABELS"), n_labels);
-    code.text
+/// Macros for the length of a row and of each kind of result, and for the model's names.
+pub(super) fn facts(model: &Model, prefix: &Prefix) -> String {
+    let (forest, mut names) = (model.forest(), Code::default());
+    names.strings(format!("{}_FEATURE_NAMES", prefix.upper()), &model.metadata().feature_names);
+    names.strings(format!("{}_CLASS_NAMES", prefix.upper()), model.class_labels());
+    let n_labels = model.output_width(&Output::Classes.into()).unwrap_or(0);
+    let parts = [
+        ("n_features", &*forest.n_features().to_string()),
+        ("n_margins", &forest.n_margins().to_string()),
+        ("n_outputs", &forest.n_outputs().to_string()),
+        ("n_labels", &n_labels.to_string()),
+        ("names", &names.text),
+    ];
+    prefix.fill(include_str!("templates/facts.h"), &parts)
 }
 
 /// The narrowest rows that lose nothing.
-fn input_precision(forest: &Forest<'_>) -> Precision {
+pub(super) fn input_precision(forest: &Forest<'_>) -> Precision {
     if forest.needs_f64_rows() { Precision::F64 } else { forest.threshold_precision() }
 }
 
 fn header(model: &Model, prefix: &Prefix) -> String {
-    let (forest, mut names) = (model.forest(), Code::default());
-    names.strings(format!("{}_FEATURE_NAMES", prefix.upper()), &model.metadata().feature_names);
-    names.strings(format!("{}_CLASS_NAMES", prefix.upper()), model.class_labels());
+    let forest = model.forest();
     let parts = [
-        ("facts", &*facts(forest, prefix)),
-        ("names", &names.text),
+        ("facts", &*facts(model, prefix)),
         ("input", float_type(input_precision(forest))),
         ("output", float_type(forest.sum_precision())),
     ];

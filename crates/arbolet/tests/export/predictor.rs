@@ -37,9 +37,28 @@ fn check_compact<S: Float>(device: &Model, host: &Model, values: &[f32], seed: u
     }
 }
 
+/// Returns how many of the model's two links the compact call takes.
+fn check_compact_links<S: Float>(device: &Model, host: &Model, values: &[f32], seed: u64) -> usize {
+    let mut work = vec![u64::MAX; Predictor::work_len(device.forest())];
+    let mut predictor = Predictor::new(device.forest(), &mut work).unwrap();
+    let is_taken = |&output: &Output| {
+        let untouched = vec![S::ONE; host.output_width(&output.into()).unwrap()];
+        values.chunks(host.n_features()).all(|row| {
+            let (mut found, mut expected) = (untouched.clone(), untouched.clone());
+            let is_taken = predictor.compact_predict(row, output, &mut found).is_ok();
+            if is_taken {
+                host.predict_into(Rows::one(row), &output.into(), &mut expected).unwrap();
+            }
+            assert!(bits(&found) == bits(&expected), "seed {seed}: {output:?}");
+            is_taken
+        })
+    };
+    [Output::Final, Output::Classes].into_iter().filter(is_taken).count()
+}
+
 #[test]
 fn stripped_and_narrowed_models_give_the_hosts_bits() {
-    let (mut n_compact, mut n_voting) = (0, 0);
+    let (mut n_compact, mut n_voting, mut n_links) = (0, 0, 0);
     for seed in 0..160 {
         let (model, values) = draw(seed);
         let (narrow, narrow_values) = (model.for_f32_rows().unwrap(), narrowed(&values));
@@ -47,10 +66,13 @@ fn stripped_and_narrowed_models_give_the_hosts_bits() {
         check(&narrow, &model, &narrow_values, seed);
         check_compact::<f32>(&narrow, &model, &narrow_values, seed);
         check_compact::<f64>(&narrow, &model, &narrow_values, seed);
+        n_links += check_compact_links::<f32>(&narrow, &model, &narrow_values, seed);
+        n_links += check_compact_links::<f64>(&narrow, &model, &narrow_values, seed);
         n_compact += usize::from(narrow.forest().is_compact());
         n_voting += usize::from(narrow.forest().is_compact() && narrow.forest().votes());
     }
     assert!(n_voting >= 3 && n_compact >= n_voting + 10, "{n_voting} of {n_compact}");
+    assert!(n_links > n_compact, "{n_links} links of {n_compact} models");
 }
 
 #[test]

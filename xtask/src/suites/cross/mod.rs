@@ -11,14 +11,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, anyhow, bail, ensure};
 use xshell::{Cmd, Shell, cmd};
 
-use super::c::CLANG;
 use crate::checks::{Checks, Skip};
-use crate::tools::{self, Tool};
+use crate::tools::{self, CLANG, QEMU_USER, Tool};
 use crate::{dist, target};
 
 const C_FLAGS: [&str; 6] = ["-std=c11", "-O2", "-Wall", "-Wextra", "-Werror", "-Iinclude"];
 const SOURCES: [&str; 2] = ["ffi-tests/cross/digest.c", "ffi-tests/cross/main.c"];
-const QEMU: Tool = Tool::debian("qemu-x86_64", &["qemu-user"]);
 
 pub fn run(checks: &mut Checks) {
     let reference = OnceCell::new();
@@ -105,7 +103,7 @@ fn read(program: Cmd<'_>) -> Result<(String, String)> {
 
 /// An emulated processor traps an instruction that it lacks, which a cap on a real one cannot.
 fn emulate_x86(sh: &Shell, reference: &Reference, cpu: &str, instructions: &str) -> Result<()> {
-    let (qemu, program) = (QEMU.find(sh)?, &reference.program);
+    let (qemu, program) = (QEMU_USER.find(sh)?, &reference.program);
     reference.compare_twice(instructions, || cmd!(sh, "{qemu} -cpu {cpu} {program}"))
 }
 
@@ -123,7 +121,7 @@ fn build(sh: &Shell, triple: &str, kind: &str) -> Result<PathBuf> {
 fn aarch64(sh: &Shell, reference: &Reference) -> Result<()> {
     let packages = &["gcc-aarch64-linux-gnu", "libc6-dev-arm64-cross"];
     let cc = Tool::debian("aarch64-linux-gnu-gcc", packages).find(sh)?;
-    let qemu = QEMU.find(sh)?.with_file_name("qemu-aarch64");
+    let qemu = QEMU_USER.find(sh)?.with_file_name("qemu-aarch64");
     let built = build(sh, "aarch64-unknown-linux-gnu", "staticlib")?;
     let (library, program) = (built.join("libarbolet.a"), built.join("digest"));
     cmd!(sh, "{cc} {C_FLAGS...} {SOURCES...} {library} -Wl,--gc-sections -lm -o {program}")
@@ -133,12 +131,12 @@ fn aarch64(sh: &Shell, reference: &Reference) -> Result<()> {
 
 fn webassembly(sh: &Shell, reference: &Reference) -> Result<()> {
     let node = Tool::debian("node", &["nodejs"]).or_conda("nodejs").find(sh)?;
-    let clang = CLANG.find(sh)?.with_file_name("clang");
+    let clang = CLANG.find(sh)?;
     sh.set_var("CARGO_TARGET_WASM32_UNKNOWN_UNKNOWN_RUSTFLAGS", "-Ctarget-feature=+simd128");
     let built = build(sh, "wasm32-unknown-unknown", "staticlib")?;
     let (object, module) = (built.join("digest.o"), built.join("digest.wasm"));
     cmd!(sh, "{clang} {C_FLAGS...} --target=wasm32 -ffreestanding -c ffi-tests/cross/digest.c -o {object}").run()?;
-    let lld = Path::new(&cmd!(sh, "rustc --print target-libdir").read()?).join("../bin/rust-lld");
+    let lld = target::rust_tools(sh)?.join("rust-lld");
     cmd!(sh, "{lld} -flavor wasm --no-entry --allow-undefined -z stack-size=1048576 --stack-first")
         .args(
             ["digest_model", "digest_random", "arbolet_instruction_set"]
@@ -161,9 +159,13 @@ fn windows(sh: &Shell, reference: &Reference) -> Result<()> {
     sh.set_var("WINEDEBUG", "-all");
     // Wine would otherwise fetch its own Mono and Gecko, and add menu entries to the desktop.
     sh.set_var("WINEDLLOVERRIDES", "mscoree,mshtml,winemenubuilder.exe=");
-    let prefix = tools::cached(sh, "wine", &cmd!(sh, "{wine} --version").read()?, |prefix| {
-        Ok(cmd!(sh, "{wine} wineboot --init").env("WINEPREFIX", prefix).run()?)
-    })?;
+    let prefix = tools::cached(
+        sh,
+        "wine",
+        &cmd!(sh, "{wine} --version").read()?,
+        |_| true,
+        |prefix| Ok(cmd!(sh, "{wine} wineboot --init").env("WINEPREFIX", prefix).run()?),
+    )?;
     sh.set_var("WINEPREFIX", prefix);
     reference.compare_twice(&reference.best_instructions, || cmd!(sh, "{wine} {program}"))
 }

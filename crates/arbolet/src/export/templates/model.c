@@ -27,14 +27,14 @@ typedef char double_must_have_64_bits[NEEDS_DOUBLE && sizeof(double) != 8 ? -1 :
 @sums@
 @trees@
 /* Writes a row's margins. Some models average them only before the link. */
-static void find_margins(const Input *values, Sum *margins, int average) {
+static void margins_of(const Input *values, Sum *margins, int average) {
     Row row;
     read_row(&row, values);
     add_up(&row, margins, average);
 }
 
 void @prefix@_margins(const Input *row, Sum *out) {
-    find_margins(row, out, AVERAGES_MARGINS);
+    margins_of(row, out, AVERAGES_MARGINS);
 }
 
 @links@

@@ -7,9 +7,6 @@
 #include <stdint.h>
 
 @facts@
-/* The trainer's name for the feature at each place in a row, and for each class, where it kept
- * them: const char *names[] = @PREFIX@_FEATURE_NAMES; */
-@names@
 #if defined(_WIN32) && defined(@PREFIX@_SHARED)
 #define @PREFIX@_API __declspec(dllexport)
 #else

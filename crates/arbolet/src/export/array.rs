@@ -1,0 +1,90 @@
+//! A model as a C header for firmware: its bytes, and the smallest calls that run them.
+
+use std::path::Path;
+
+use arbolet_core::forest::{Forest, Predictor};
+
+use super::Prefix;
+use super::code::{Code, float_type};
+use super::generated::{Generated, check_replaceable, is_untouched};
+use super::source::{facts, input_precision};
+use crate::{Float, Model, Output, Precision, Result};
+
+const ADVICE: &str = "
+ * If your rows are floats, convert the model with --f32-rows: it is smaller and quicker.";
+
+impl Model {
+    /// Writes a C header with the [stripped](Self::stripped) bytes as the array `PREFIX_arb`, and
+    /// functions that predict with it through the firmware library.
+    ///
+    /// It replaces no file but one that it wrote.
+    pub fn save_c_array(&self, path: impl AsRef<Path>, prefix: &Prefix) -> Result<()> {
+        check_replaceable(path.as_ref(), is_untouched)?;
+        Generated::c(header(self, prefix)).write(path.as_ref())
+    }
+}
+
+fn header(model: &Model, prefix: &Prefix) -> String {
+    let (forest, mut bytes) = (model.forest(), Code::default());
+    bytes.array("uint8_t", &format!("{}_arb", prefix.as_str()), model.stripped());
+    let (input, compact) = (input_precision(forest), compact_precision(forest));
+    let output = compact.unwrap_or(input);
+    let could_narrow = input == Precision::F64 && !forest.needs_f64_rows();
+    let calls = outputs(forest).map(|kind| call(forest, kind, compact.is_some(), output, prefix));
+    let parts = [
+        ("facts", &*facts(model, prefix)),
+        ("work_len", &Predictor::work_len(forest).to_string()),
+        ("bytes", &bytes.text),
+        ("advice", if could_narrow { ADVICE } else { "" }),
+        ("input", float_type(input)),
+        ("output", float_type(output)),
+        ("calls", &calls.collect::<String>()),
+    ];
+    prefix.fill(include_str!("templates/array.h"), &parts)
+}
+
+fn outputs(forest: &Forest<'_>) -> impl Iterator<Item = Output> {
+    let classes = forest.is_classifier().then_some(Output::Classes);
+    [Output::Margins, Output::Final].into_iter().chain(classes)
+}
+
+/// The narrowest results with which the compact calls give every output, if they do.
+fn compact_precision(forest: &Forest<'_>) -> Option<Precision> {
+    fn accepted<S: Float>(forest: &Forest<'_>) -> Option<Precision> {
+        let mut work = vec![0; Predictor::work_len(forest)];
+        let (row, mut out) = (vec![0.0; forest.n_features()], vec![S::ZERO; work.len()]);
+        let mut predictor = Predictor::new(forest, &mut work).ok()?;
+        outputs(forest)
+            .try_for_each(|kind| predictor.compact_predict(&row, kind, &mut out))
+            .ok()?;
+        Some(S::PRECISION)
+    }
+    accepted::<f32>(forest).or_else(|| accepted::<f64>(forest))
+}
+
+fn call(
+    forest: &Forest<'_>,
+    output: Output,
+    is_compact: bool,
+    precision: Precision,
+    prefix: &Prefix,
+) -> String {
+    let (name, count, what, kind) = match output {
+        Output::Margins => ("margins", "N_MARGINS", "raw scores", "MARGINS"),
+        Output::Final => {
+            ("predict", "N_OUTPUTS", "values: what the trainer's own call predicts", "FINAL")
+        }
+        _ => ("classify", "N_LABELS", "predicted classes, each as its position", "CLASSES"),
+    };
+    let is_margins =
+        output == Output::Margins || (output == Output::Final && forest.link().next().is_none());
+    let (call, kind) = match is_compact {
+        true if is_margins => ("compact_margins", String::new()),
+        true => ("compact_predict", format!(" ARBOLET_OUTPUT_{kind},")),
+        false => ("predict", format!(" ARBOLET_OUTPUT_{kind},")),
+    };
+    let call = format!("{call}_{}", if precision == Precision::F32 { "f32" } else { "f64" });
+    let parts =
+        [("name", name), ("count", count), ("what", what), ("call", &call), ("kind", &kind)];
+    prefix.fill(include_str!("templates/array_call.h"), &parts)
+}
