@@ -1,8 +1,9 @@
 //! Predicts through a compiled model.
 
-use std::ffi::c_void;
+use std::ffi::{OsString, c_void};
 use std::num::NonZero;
 use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use arbolet_core::forest::{InputError, Request};
 
@@ -47,8 +48,7 @@ impl Library {
                 return Err(Error::invalid_model("this is no library that Arbolet compiled"));
             }
             let refused = |error: libloading::Error| Error::invalid_model(error);
-            // A bare name would be looked for among the system's libraries.
-            let path = std::path::absolute(path)?;
+            let path = unused_spelling(path)?;
             // SAFETY: the caller vouches for the code, and its template gives these types.
             let (code, entry, description) = unsafe {
                 let code = libloading::Library::new(path).map_err(refused)?;
@@ -151,6 +151,21 @@ impl Library {
             }
         }
     }
+}
+
+/// An absolute name for `path` that no earlier load has used.
+///
+/// Unix's loader answers a name that it knows with the code that it has, even if the file has been
+/// replaced since. So the number of this load is written into the name, as `/.` or `/./` per bit.
+fn unused_spelling(path: &Path) -> std::io::Result<OsString> {
+    static N_LOADS: AtomicUsize = AtomicUsize::new(0);
+    let (number, mut name) = (N_LOADS.fetch_add(1, Ordering::Relaxed), OsString::new());
+    if cfg!(unix) {
+        let bits = 0..usize::BITS - number.leading_zeros();
+        bits.for_each(|bit| name.push(["/.", "/./"][number >> bit & 1]));
+    }
+    name.push(std::path::absolute(path)?);
+    Ok(name)
 }
 
 /// Reads the start of `results` as values of type `R`.

@@ -190,3 +190,18 @@ fn a_library_takes_every_layout_and_refuses_what_it_lacks() {
         library.predict(Rows::one(&[1.0]), &options).unwrap_err().to_string().contains("1 columns")
     );
 }
+
+#[test]
+fn a_replaced_library_is_loaded_anew_while_the_old_one_is_in_use() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("model.so");
+    let libraries = [1.0, 2.0].map(|intercept| {
+        let model = Model::from_ensemble(&Ensemble { intercepts: vec![intercept], ..identity(1) });
+        let source = Source::new(&model.unwrap(), &Prefix::default(), Style::Code).unwrap();
+        source.compile(&path, &Compiler::default()).unwrap();
+        // SAFETY: it was compiled just now.
+        unsafe { Library::load(&path) }.unwrap()
+    });
+    let predict = |library: Library| library.predict(Rows::one(&[10.0]), &Options::default());
+    assert_eq!(libraries.map(|library| predict(library).unwrap()), [[11.0], [12.0]]);
+}
