@@ -65,38 +65,52 @@ pub(crate) fn share<O: Float>(
     // A call from a destructor may find the thread's own memory gone.
     let mut scratches = SCRATCHES.try_with(Cell::take).unwrap_or_default();
     scratches.resize_with(n_threads.max(scratches.len()), Scratch::default);
-    let (own, lent) =
-        scratches[..n_threads].split_first_mut().expect("there is at least one thread");
 
-    if lent.is_empty() {
+    if let [own] = &mut scratches[..n_threads] {
         // A few rows after the last whole block may suit the other engine.
         let first_odd = plan.rows_in_blocks(n_rows, request);
         let (blocks, odd) = out.split_at_mut(first_odd * request.width());
         predict_from(0, blocks, own);
         predict_from(first_odd, odd, own);
     } else {
-        let piece_rows =
-            n_rows.div_ceil(n_threads * PIECES_PER_THREAD).next_multiple_of(Plan::BLOCK_ROWS);
-        let pieces = Mutex::new(out.chunks_mut(piece_rows * request.width()).enumerate());
-        let work = |scratch: &mut Scratch| {
-            while let Some((piece, out)) = pieces.lock().ok().and_then(|mut pieces| pieces.next()) {
-                predict_from(piece * piece_rows, out, scratch);
-            }
-        };
-        std::thread::scope(|scope| {
-            for scratch in lent {
-                // If no thread can be had, the others do its share.
-                _ = std::thread::Builder::new().spawn_scoped(scope, || work(scratch));
-            }
-            work(own);
-        });
+        take_turns(&mut scratches[..n_threads], request.width(), out, predict_from);
     }
     _ = SCRATCHES.try_with(|slot| slot.set(scratches));
 }
 
+/// Has a thread for each of `states`, this one among them, fill pieces of `out` from their first
+/// row. A row has `width` results.
+pub(crate) fn take_turns<State: Send, O: Float>(
+    states: &mut [State],
+    width: usize,
+    out: &mut [O],
+    predict_from: impl Fn(usize, &mut [O], &mut State) + Sync,
+) {
+    let piece_rows = (out.len() / width).div_ceil(states.len() * PIECES_PER_THREAD);
+    let piece_rows = piece_rows.max(1).next_multiple_of(Plan::BLOCK_ROWS);
+    let pieces = Mutex::new(out.chunks_mut(piece_rows * width).enumerate());
+    let work = |state: &mut State| {
+        while let Some((piece, out)) = pieces.lock().ok().and_then(|mut pieces| pieces.next()) {
+            predict_from(piece * piece_rows, out, state);
+        }
+    };
+    let (own, lent) = states.split_first_mut().expect("there is at least one thread");
+    std::thread::scope(|scope| {
+        for state in lent {
+            // If no thread can be had, the others do its share.
+            _ = std::thread::Builder::new().spawn_scoped(scope, || work(state));
+        }
+        work(own);
+    });
+}
+
 fn count_threads(plan: &Plan, n_rows: usize, request: &Request<'_>, most_threads: usize) -> usize {
     let by_work = (plan.nanoseconds(n_rows, request) / NANOSECONDS_PER_THREAD) as usize;
-    let useful = by_work.min(n_rows.div_ceil(Plan::BLOCK_ROWS));
+    limited(by_work.min(n_rows.div_ceil(Plan::BLOCK_ROWS)), most_threads)
+}
+
+/// How many of `useful` threads to start, where a `most_threads` of 0 allows one on each core.
+pub(crate) fn limited(useful: usize, most_threads: usize) -> usize {
     match most_threads {
         _ if useful <= 1 => 1,
         0 => usable_threads(useful),

@@ -1,7 +1,6 @@
 //! Predicts through a compiled model.
 
 use std::ffi::{OsString, c_void};
-use std::num::NonZero;
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -9,7 +8,7 @@ use arbolet_core::forest::{InputError, Request};
 
 use super::compile::is_compiled_model;
 use super::source::ENTRY;
-use crate::{Error, Float, Model, Options, Output, Precision, Result, Rows};
+use crate::{Error, Float, Model, Options, Output, Precision, Result, Rows, threads};
 
 /// The fewest rows that repay starting a thread.
 const ROWS_PER_THREAD: usize = 1024;
@@ -81,29 +80,19 @@ impl Library {
             return Err(InputError::HashedCodes.into());
         }
         let mut out = vec![T::ZERO; forest.check_rows(&rows, &request)?];
-        let most_threads = NonZero::new(options.threads).map(Ok);
-        let n_threads = match rows.len() / ROWS_PER_THREAD {
-            0 | 1 => 1,
-            useful => {
-                most_threads.unwrap_or_else(std::thread::available_parallelism)?.get().min(useful)
-            }
-        };
-        let share = rows.len().div_ceil(n_threads).max(1);
-        let predict = |piece: usize, out: &mut [T]| {
-            let rows = rows.slice(piece * share..(piece + 1) * share);
-            match self.takes_f64 {
-                true => self.predict_as::<T, f64>(rows, &request, options.output, out),
-                false => self.predict_as::<T, f32>(rows, &request, options.output, out),
-            }
-        };
-        std::thread::scope(|scope| {
-            for (piece, out) in out.chunks_mut(share * request.width()).enumerate().rev() {
-                match piece {
-                    0 => predict(0, out),
-                    _ => drop(scope.spawn(move || predict(piece, out))),
+        let n_threads = threads::limited(rows.len() / ROWS_PER_THREAD, options.threads);
+        threads::take_turns(
+            &mut vec![(); n_threads],
+            request.width(),
+            &mut out,
+            |first, out, ()| {
+                let rows = rows.slice(first..first + out.len() / request.width());
+                match self.takes_f64 {
+                    true => self.predict_as::<T, f64>(rows, &request, options.output, out),
+                    false => self.predict_as::<T, f32>(rows, &request, options.output, out),
                 }
-            }
-        });
+            },
+        );
         Ok(out)
     }
 
