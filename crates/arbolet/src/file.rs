@@ -1,7 +1,7 @@
 //! Reads a model's file up to a limit, and writes a file whole or not at all.
 
 use std::fs::File;
-use std::io::{self, Read, Seek};
+use std::io::{self, Read, Seek, Write};
 use std::path::Path;
 
 use crate::{Error, Result, buffer};
@@ -23,6 +23,13 @@ pub(crate) fn read_model(path: &Path) -> Result<Vec<u8>> {
         return Err(Error::unsupported(cause));
     }
     Ok(bytes)
+}
+
+/// Writes `content` to `path`, whole or not at all.
+pub(crate) fn save(path: &Path, content: &[u8]) -> Result<()> {
+    write_atomically(path, |file| {
+        file.write_all(content).map_err(|error| Error::from(error).at(path.display()))
+    })
 }
 
 /// Lets `write` fill a temporary file, which then takes the place of `path`.

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use arbolet::data::Batch;
+use arbolet::forest::{Forest, Split, Tree};
 use arbolet::{Model, Precision};
 
 use crate::data::{Data, DataArgs};
@@ -121,6 +122,11 @@ fn feature_name(model: &Model, feature: usize) -> String {
         }
         (None, None) => format!("f{feature}"),
     }
+}
+
+/// The first split of `tree`, unless that is a leaf.
+fn root(forest: &Forest<'_>, tree: &Tree) -> Option<Split> {
+    tree.splits.clone().next().and_then(|index| forest.split(index))
 }
 
 /// The first of `items`, and how many are left out.

@@ -1,11 +1,9 @@
 //! Puts a tree into words, node by node.
 
-use std::ops::Range;
-
 use arbolet::forest::{Forest, Row, Split, Test, Tree};
 use arbolet::{Categories, Model};
 
-use super::{feature_name, list, printable};
+use super::{feature_name, list, printable, root};
 use crate::number::show;
 
 /// A node. It comes after its parent, and the *yes* side before the *no* side.
@@ -23,48 +21,37 @@ pub struct Node {
     pub visit: Option<String>,
 }
 
-/// The splits and leaves below a node.
-struct Subtree {
-    splits: Range<usize>,
-    first_leaf: usize,
-}
-
-impl Subtree {
-    fn n_leaves(&self, forest: &Forest<'_>) -> usize {
-        if forest.is_symmetric() { 1 << self.splits.len() } else { self.splits.len() + 1 }
-    }
-
-    /// The *yes* and the *no* side of its first split.
-    fn sides(&self, forest: &Forest<'_>, tree: &Tree, split: &Split) -> [Self; 2] {
-        let (Range { start, end }, first_leaf) = (self.splits.clone(), self.first_leaf);
-        let middle = start + 1 + split.n_yes;
-        let (yes, no, n_skipped) = match forest.is_symmetric() {
-            true => (start + 1..end, start + 1..end, 1 << (start - tree.splits.start)),
-            false => (start + 1..middle, middle..end, split.n_yes + 1),
-        };
-        [Self { splits: yes, first_leaf }, Self { splits: no, first_leaf: first_leaf + n_skipped }]
-    }
+/// The sides of a symmetric tree's node at `depth`. Their leaves are interleaved, so each range has
+/// only the right start and length.
+fn symmetric_sides(node: &Tree, depth: usize) -> [Tree; 2] {
+    [node.leaves.start, node.leaves.start + (1 << depth)].map(|start| Tree {
+        splits: node.splits.start + 1..node.splits.end,
+        leaves: start..start + node.leaves.len() / 2,
+        ..*node
+    })
 }
 
 /// The nodes of `tree`, down to `most_depth`.
 pub fn of(model: &Model, tree: &Tree, row: Option<&Row<'_, f64>>, most_depth: usize) -> Vec<Node> {
     let forest = model.forest();
-    let whole = Subtree { splits: tree.splits.clone(), first_leaf: tree.leaves.start };
     let mut nodes = Vec::<Node>::new();
-    let mut waiting = vec![(whole, None::<usize>, true, false, row)];
+    let mut waiting = vec![(tree.clone(), None::<usize>, true, false, row)];
     while let Some((subtree, parent, is_yes, takes_missing, row)) = waiting.pop() {
         let depth = parent.map_or(0, |parent| nodes[parent].depth + 1);
-        let split = subtree.splits.clone().next().and_then(|index| forest.split(index));
+        let split = root(forest, &subtree);
         let (text, visit) = match split {
-            None => (leaf(forest, subtree.first_leaf), row.map(|_| String::new())),
+            None => (leaf(forest, subtree.leaves.start), row.map(|_| String::new())),
             Some(_) if depth == most_depth => {
                 let reached = row.map(|row| leaf(forest, forest.find_leaf(tree, row)));
-                (format!("{} leaves below --depth", subtree.n_leaves(forest)), reached)
+                (format!("{} leaves below --depth", subtree.leaves.len()), reached)
             }
             Some(split) => {
                 let key = row.map(|row| forest.feature_key(split.feature, row));
                 let answer = key.map(|key| forest.passes(&split, key));
-                let [yes, no] = subtree.sides(forest, tree, &split);
+                let [yes, no] = match forest.is_symmetric() {
+                    true => symmetric_sides(&subtree, depth),
+                    false => subtree.sides(&split),
+                };
                 for (side, is_yes) in [(no, false), (yes, true)] {
                     let row = row.filter(|_| answer == Some(is_yes));
                     let takes_missing = split.missing_passes == is_yes;

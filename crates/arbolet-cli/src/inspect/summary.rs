@@ -7,7 +7,7 @@ use arbolet::forest::{Forest, Predictor, Test, Tree};
 use arbolet::{Absent, Categories, Label, Model, Precision, UnplacedCategories, Unseen};
 use serde::Serialize;
 
-use super::{LISTED, feature_name, list, printable};
+use super::{LISTED, feature_name, list, printable, root};
 
 #[derive(Serialize)]
 pub struct Summary<'a> {
@@ -251,12 +251,11 @@ fn depth(forest: &Forest<'_>, tree: &Tree) -> usize {
     if forest.is_symmetric() {
         return tree.splits.len();
     }
-    let (mut deepest, mut waiting) = (0, vec![(tree.splits.clone(), 0)]);
-    while let Some((mut splits, depth)) = waiting.pop() {
+    let (mut deepest, mut waiting) = (0, vec![(tree.clone(), 0)]);
+    while let Some((side, depth)) = waiting.pop() {
         deepest = deepest.max(depth);
-        if let Some(split) = splits.next().and_then(|index| forest.split(index)) {
-            let middle = splits.start + split.n_yes;
-            waiting.extend([(splits.start..middle, depth + 1), (middle..splits.end, depth + 1)]);
+        if let Some(split) = root(forest, &side) {
+            waiting.extend(side.sides(&split).map(|below| (below, depth + 1)));
         }
     }
     deepest

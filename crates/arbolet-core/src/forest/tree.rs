@@ -20,6 +20,18 @@ pub struct Tree {
     pub ends_iteration: bool,
 }
 
+impl Tree {
+    /// The *yes* and the *no* side of a branching tree, as trees. `root` is its first split.
+    pub fn sides(&self, root: &Split) -> [Self; 2] {
+        let (Self { splits, leaves, .. }, skipped) = (self, root.n_yes + 1);
+        let (split, leaf) = (splits.start + skipped, leaves.start + skipped);
+        [
+            Self { splits: splits.start + 1..split, leaves: leaves.start..leaf, ..*self },
+            Self { splits: split..splits.end, leaves: leaf..leaves.end, ..*self },
+        ]
+    }
+}
+
 /// A question about one feature.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Split {

@@ -20,7 +20,7 @@ impl Model {
     /// It replaces no file but one that it wrote.
     pub fn save_c_array(&self, path: impl AsRef<Path>, prefix: &Prefix) -> Result<()> {
         check_replaceable(path.as_ref(), is_untouched)?;
-        Generated::c(header(self, prefix)).write(path.as_ref())
+        Generated::c(&header(self, prefix)).write(path.as_ref())
     }
 }
 

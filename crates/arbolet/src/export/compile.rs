@@ -1,7 +1,7 @@
 //! Builds exported source into a shared library.
 
 use std::ffi::OsString;
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -88,10 +88,7 @@ impl Source {
         check_replaceable(path, is_compiled_model)?;
         let folder = tempfile::tempdir()?;
         self.write(folder.path())?;
-        let library = compiler.build(self, folder.path())?;
-        crate::write_atomically(path, |file| {
-            file.write_all(&library).map_err(|error| Error::from(error).at(path.display()))
-        })
+        crate::file::save(path, &compiler.build(self, folder.path())?)
     }
 }
 

@@ -1,32 +1,26 @@
 //! Writes text files that say that Arbolet made them, and replaces no others.
 
-use std::io::{self, Write};
+use std::io;
 use std::path::Path;
 
 use crate::{Error, ErrorKind, Result};
 
 /// The content of a generated file. Its first line has a checksum of the rest.
 #[derive(Clone, Debug)]
-pub(super) struct Generated {
-    stamp: String,
-    body: String,
-}
+pub(super) struct Generated(String);
 
 impl Generated {
-    pub fn c(body: String) -> Self {
-        Self { stamp: format!("/* {} */", stamp(&body)), body }
+    pub fn c(body: &str) -> Self {
+        Self(format!("/* {} */\n{body}", stamp(body)))
     }
 
-    pub fn script(body: String) -> Self {
-        Self { stamp: format!("# {}", stamp(&body)), body }
+    pub fn script(body: &str) -> Self {
+        Self(format!("# {}\n{body}", stamp(body)))
     }
 
     /// Writes to `path`, which [`check_replaceable`] has passed.
     pub fn write(&self, path: &Path) -> Result<()> {
-        crate::write_atomically(path, |file| {
-            let written = write!(file, "{}\n{}", self.stamp, self.body);
-            written.map_err(|error| Error::from(error).at(path.display()))
-        })
+        crate::file::save(path, self.0.as_bytes())
     }
 }
 

@@ -48,10 +48,10 @@ impl Source {
         if forest.needs_f64_rows() && forest.threshold_precision() == Precision::F64 {
             return Err(Error::unsupported("counters beside 64-bit thresholds cannot be exported"));
         }
-        let script = |template| Generated::script(prefix.fill(template, &[]));
+        let script = |template| Generated::script(&prefix.fill(template, &[]));
         let files = [
-            (format!("{}.h", prefix.as_str()), Generated::c(header(model, prefix))),
-            (format!("{}.c", prefix.as_str()), Generated::c(body(forest, prefix, style)?)),
+            (format!("{}.h", prefix.as_str()), Generated::c(&header(model, prefix))),
+            (format!("{}.c", prefix.as_str()), Generated::c(&body(forest, prefix, style)?)),
             ("Makefile".into(), script(include_str!("templates/Makefile"))),
             ("CMakeLists.txt".into(), script(include_str!("templates/CMakeLists.txt"))),
         ];

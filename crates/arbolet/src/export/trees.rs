@@ -1,7 +1,6 @@
 //! The function `add_trees`, as straight code or as a loop over tables.
 
 use std::collections::VecDeque;
-use std::ops::Range;
 
 use arbolet_core::forest::{Split, Tree};
 
@@ -17,12 +16,6 @@ pub(super) struct Trees<'a> {
     pub leaf_numbers: &'a [u32],
 }
 
-/// A part of a branching tree. Without splits it is a leaf.
-struct Side {
-    splits: Range<usize>,
-    first_leaf: usize,
-}
-
 impl Trees<'_> {
     /// A function per tree. Jumps take the place of nested blocks, whose depth compilers limit.
     pub fn as_code(&self) -> String {
@@ -32,21 +25,21 @@ impl Trees<'_> {
                 continue;
             }
             code.line(format_args!("static inline uint32_t tree_{number}(const Row *row) {{"));
-            let mut pending = vec![(None, root(tree))];
+            let mut pending = vec![(None, tree.clone())];
             while let Some((label, side)) = pending.pop() {
                 if let Some(label) = label {
                     code.line(format_args!("no_{label}:"));
                 }
                 let label = side.splits.start - tree.splits.start;
                 match self.fork(&side) {
-                    Some(((slot, threshold), yes, no)) => {
+                    Some(((slot, threshold), [yes, no])) => {
                         code.line(format_args!(
                             "    if (FAILS({slot}, {threshold})) goto no_{label};"
                         ));
                         pending.extend([(Some(label), no), (None, yes)]);
                     }
                     None => code
-                        .line(format_args!("    return {};", self.leaf_numbers[side.first_leaf])),
+                        .line(format_args!("    return {};", self.leaf_numbers[side.leaves.start])),
                 }
             }
             code.line("}\n");
@@ -68,14 +61,14 @@ impl Trees<'_> {
         let (mut nodes, mut roots) = (Vec::new(), Vec::new());
         for tree in self.trees {
             roots.push(nodes.len() as u32);
-            let mut waiting = VecDeque::from([root(tree)]);
+            let mut waiting = VecDeque::from([tree.clone()]);
             while let Some(side) = waiting.pop_front() {
                 nodes.push(match self.fork(&side) {
-                    Some(((slot, threshold), yes, no)) => {
+                    Some(((slot, threshold), [yes, no])) => {
                         waiting.extend([yes, no]);
                         (threshold, slot, waiting.len() as u32 - 1)
                     }
-                    None => (self.leaf_numbers[side.first_leaf].into(), 0, 0),
+                    None => (self.leaf_numbers[side.leaves.start].into(), 0, 0),
                 });
             }
         }
@@ -105,17 +98,9 @@ impl Trees<'_> {
         code
     }
 
-    /// The question at the top of `side`, and where its answers lead.
-    fn fork(&self, side: &Side) -> Option<((u32, i64), Side, Side)> {
-        let Side { splits: Range { start, end }, first_leaf } = *side;
-        let split = self.splits[start..end].first()?;
-        let middle = start + 1 + split.n_yes;
-        let yes = Side { splits: start + 1..middle, first_leaf };
-        let no = Side { splits: middle..end, first_leaf: first_leaf + split.n_yes + 1 };
-        Some((self.inputs.question(split), yes, no))
+    /// The question at the top of `side`, and where its answers lead, unless it is a leaf.
+    fn fork(&self, side: &Tree) -> Option<((u32, i64), [Tree; 2])> {
+        let split = self.splits[side.splits.clone()].first()?;
+        Some((self.inputs.question(split), side.sides(split)))
     }
-}
-
-fn root(tree: &Tree) -> Side {
-    Side { splits: tree.splits.clone(), first_leaf: tree.leaves.start }
 }
