@@ -38,9 +38,10 @@ fn linux_only() -> Result<()> {
 }
 
 fn test_with_sanitizers(sh: &Shell, c: &str, cpp: &str) -> Result<()> {
+    let project = Project::new(sh)?;
+    // Only now, since cargo would rebuild the library for another `CC`.
     sh.set_var("CC", c);
     sh.set_var("CXX", cpp);
-    let project = Project::new(sh)?;
     project.build(sh, &["-DSANITIZE=ON"])?;
     project.test(sh)
 }
