@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use unicode_normalization::UnicodeNormalization;
 
 use super::notation::Notation;
-use super::{ReadOptions, Spelling};
+use super::{Decimal, ReadOptions, Spelling};
 use crate::categories::{ShortName, whole_number};
 use crate::error::shortened;
 use crate::metadata::truth;
@@ -85,14 +85,8 @@ impl<'a> Cells<'a> {
         if let Some(value) = self.word(text) {
             return Ok(value);
         }
-        self.notation.parse(text).map(|value| self.unless_marker(value)).ok_or_else(|| {
-            let shown = excerpt(cell);
-            Error::invalid_data(match Notation::readings(text) {
-                [Some(point), Some(comma)] => ambiguous_decimal(text, point, comma),
-                [None, None] => format!("{shown} is not a number"),
-                _ => format!("{shown} does not have the file's decimal mark, which --decimal sets"),
-            })
-        })
+        let value = self.notation.parse(text).map(|value| self.unless_marker(value));
+        value.ok_or_else(|| Error::invalid_data(why_no_number(text)))
     }
 
     /// The code of a cell that names a category.
@@ -107,13 +101,12 @@ impl<'a> Cells<'a> {
             return Ok(position);
         }
         let written = text(cell)?;
-        let is_listed = || kind != Kind::Hashed && model.is_category(feature, written);
-        if spelling.is_none() && is_listed() {
+        if spelling.is_none() && self.is_listed(feature, written) {
             return model.category_code(feature, written);
         }
         let name = match spelling {
             Some(Spelling::Exact) => written.into(),
-            _ => tidy(written, kind),
+            _ => self.tidy(feature, written)?,
         };
         let name = &*name;
         if spelling.is_none() && kind == Kind::Hashed && name != written {
@@ -157,16 +150,75 @@ impl<'a> Cells<'a> {
             _ => Ok(self.unless_marker(value)),
         }
     }
+
+    /// Whether the model lists `name`, and the file cannot mean another number by it.
+    fn is_listed(&self, feature: usize, name: &str) -> bool {
+        let may_be_thousands =
+            || matches!(Notation::readings(name), [Some(point), Some(comma)] if point != comma);
+        self.kinds[feature] != Kind::Hashed
+            && self.model.is_category(feature, name)
+            && !(self.notation.decimal == Decimal::Comma
+                && name.contains('.')
+                && may_be_thousands())
+    }
+
+    /// The number that `name` is in a spreadsheet's format, if the model would misread the name.
+    fn formatted_number(&self, feature: usize, name: &str) -> Result<Option<f64>> {
+        let is_hashed = self.kinds[feature] == Kind::Hashed;
+        let matters = |&number: &f64| match is_hashed {
+            true => whole_number(number).is_ok(),
+            false => {
+                name.parse() != Ok(number)
+                    && [name, &number.to_string()]
+                        .iter()
+                        .any(|name| self.model.is_category(feature, name))
+            }
+        };
+        if let Some(number) = self.notation.parse(name) {
+            return Ok(Some(number).filter(matters));
+        }
+        // Several points alone are likelier an address or a version than a number.
+        let is_text = is_hashed && !name.contains(',') && name.matches('.').count() > 1;
+        if is_text
+            || self.notation.is_given
+            || !Notation::readings(name).iter().flatten().any(matters)
+        {
+            return Ok(None);
+        }
+        let cause = why_no_number(name);
+        Err(Error::invalid_data(format!("{cause}, or --spelling exact if it is text")))
+    }
+
+    /// `name` without what saving it may have added: padding, no-break spaces, accents as
+    /// characters of their own and, where there is no list to find a number in, a number's format.
+    fn tidy<'n>(&self, feature: usize, name: &'n str) -> Result<Cow<'n, str>> {
+        let (name, is_hashed) = (name.trim(), self.kinds[feature] == Kind::Hashed);
+        if is_hashed
+            && let Some(whole) = name.strip_suffix(".0")
+            && whole.parse::<i64>().is_ok()
+        {
+            return Ok(whole.into());
+        }
+        if Notation::has_marks(name)
+            && !self.is_listed(feature, name)
+            && let Some(number) = self.formatted_number(feature, name)?
+        {
+            return Ok(number.to_string().into());
+        }
+        Ok(match name.is_ascii() {
+            true => name.into(),
+            false => name.nfc().map(|c| if c == '\u{a0}' { ' ' } else { c }).collect(),
+        })
+    }
 }
 
-/// `name` without what saving it may have added: padding, no-break spaces, accents as characters
-/// of their own and, where there is no list to find a number in, the `.0` of a column of floats.
-fn tidy(name: &str, kind: Kind) -> Cow<'_, str> {
-    let name = name.trim();
-    match name.strip_suffix(".0") {
-        Some(whole) if kind == Kind::Hashed && whole.parse::<i64>().is_ok() => whole.into(),
-        _ if name.is_ascii() => name.into(),
-        _ => name.nfc().map(|c| if c == '\u{a0}' { ' ' } else { c }).collect(),
+/// Why the file's notation gives no number for `text`.
+fn why_no_number(text: &str) -> String {
+    let shown = excerpt(text.as_bytes());
+    match Notation::readings(text) {
+        [Some(point), Some(comma)] => ambiguous_decimal(text, point, comma),
+        [None, None] => format!("{shown} is not a number"),
+        _ => format!("{shown} does not have the file's decimal mark; pass --decimal"),
     }
 }
 

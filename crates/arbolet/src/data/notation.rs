@@ -98,6 +98,12 @@ pub(super) struct Notation {
 impl Notation {
     pub const PLAIN: Self = Self { decimal: Decimal::Point, is_given: false };
 
+    /// Whether `text` starts like a number, and has a decimal mark or one between thousands.
+    pub fn has_marks(text: &str) -> bool {
+        text.starts_with(|c: char| c.is_ascii_digit() || matches!(c, '-' | '−'))
+            && text.contains(|c| matches!(c, '.' | ',') || GROUPING.contains(&c))
+    }
+
     /// What `text` is with a decimal point, and with a decimal comma.
     pub fn readings(text: &str) -> [Option<f64>; 2] {
         [Decimal::Point, Decimal::Comma].map(|decimal| Self { decimal, is_given: true }.parse(text))

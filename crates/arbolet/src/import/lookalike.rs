@@ -27,6 +27,10 @@ fn explain_text(bytes: &[u8]) -> Option<&'static str> {
     Some(match bytes {
         _ if bytes.trim_ascii().is_empty() => "the file is empty",
         [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => "this text is UTF-16; save it as UTF-8",
+        [0x7f, b'E', b'L', b'F', ..] | [b'M', b'Z', ..] | [0xcf, 0xfa, 0xed, 0xfe, ..] => {
+            "this is compiled code, which loading a model never runs; if `arbolet compile` made \
+             it, pass it to `--library`"
+        }
         _ if starts("booster[") || starts("0:[") || starts("[") && contains(text, "nodeid") => {
             "this is the output of XGBoost's `dump_model`, which lacks the intercept and the \
              objective; save the model with `save_model`"

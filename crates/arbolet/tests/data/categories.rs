@@ -1,5 +1,5 @@
 use arbolet::Unseen;
-use arbolet::data::Spelling;
+use arbolet::data::{Decimal, Spelling};
 
 use crate::*;
 
@@ -39,6 +39,35 @@ fn a_misread_name_does_not_pass_for_an_unseen_one() {
     refused(read(&model, b"K\xf6ln,0,1\n"), "--encoding");
     let latin = options(|o| o.encoding = Some("windows-1252".into()));
     assert_eq!(read_with(&model, b"K\xf6ln,0,1\n", &latin), "1 1 1");
+}
+
+#[test]
+fn a_name_that_is_a_number_may_have_a_spreadsheets_format() {
+    let listed = Categories::Listed {
+        names: [3i64, 5, 3000].into_iter().collect(),
+        unseen: Unseen::Missing,
+    };
+    for list in [listed, Categories::Hashed] {
+        let model = with_categories(&["zip", "area"], [(0, list)]);
+        let tidied = |decimal, cell: &str| {
+            let options = options(|o| (o.spelling, o.decimal) = (Some(Spelling::Tidy), decimal));
+            read_with(&model, format!("zip;area\n{cell};1\n"), &options)
+        };
+        let expected = read(&model, "zip;area\n3000;1\n");
+        for cell in ["3,000.00", "3000.00", "3'000", "3\u{a0}000"] {
+            assert_eq!(tidied(None, cell), expected, "{cell}");
+        }
+        assert_eq!(tidied(Some(Decimal::Point), "3,000"), expected);
+        assert_eq!(tidied(Some(Decimal::Comma), "3.000"), expected);
+        for cell in ["3,000", "3000,0", "3.000,00"] {
+            refused(read(&model, format!("zip;area\n{cell};1\n")), "--decimal");
+        }
+        refused(read(&model, "zip;area\n3.000;1,5\n"), "--decimal");
+        assert_eq!(tidied(Some(Decimal::Comma), "5.000"), read(&model, "zip;area\n5000;1\n"));
+        let address = "zip;area\n192.168.100.200;1\n";
+        let exact = options(|o| o.spelling = Some(Spelling::Exact));
+        assert_eq!(read(&model, address), read_with(&model, address, &exact));
+    }
 }
 
 #[test]

@@ -123,7 +123,8 @@ fn a_single_column_does_not_lose_its_missing_values() {
 
 #[test]
 fn a_fault_has_its_place_and_cause() {
-    let cases: [(&[u8], &str); 14] = [
+    let cases: [(&[u8], &str); 15] = [
+        (b"a,b,c\n7,1,2,3\n8,4,5,6\n", "line 1: the header has 3 names, but the rows have 4"),
         (b"a,b,c\n1,2,3\n\n4,5x,6\n", "line 4, column 2 (\"b\"): \"5x\" is not a number"),
         (b"1,2,x\n1,2,3\n", "line 1, column 3: \"x\" is not a number"),
         (b"a,b,c\nm,kg,s\n1,2,3\n", "line 2, column 1 (\"a\"): \"m\" is not a number"),

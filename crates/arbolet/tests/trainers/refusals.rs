@@ -10,6 +10,7 @@ fn files_that_are_not_models() {
     check_refusal("a,b\n1,2\n", "LightGBM text, XGBoost UBJSON, XGBoost JSON");
     check_refusal("version https://git-lfs.github.com/spec/v1\noid sha256:00\n", "Git LFS pointer");
     check_refusal(b"PAR1\x15\x04", "a Parquet file, not a model");
+    check_refusal(b"\x7fELF\x02\x01", "`--library`");
     check_refusal(b"\xff\xfet\0r\0e\0e\0", "UTF-16");
 }
 

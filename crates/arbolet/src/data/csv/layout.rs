@@ -204,7 +204,14 @@ impl Judge<'_> {
             |column| !rows.is_empty() && rows.iter().all(|row| row.text(column).is_empty());
         // Some programs end each row with a delimiter, but not the header.
         let longer = names.len() + 1;
-        if rows.iter().all(|row| row.cells.len() == longer) && is_empty(names.len()) {
+        if !rows.is_empty() && rows.iter().all(|row| row.cells.len() == longer) {
+            if !is_empty(names.len()) {
+                return Err(Error::invalid_data(format!(
+                    "the header has {} names, but the rows have {longer} cells; if each starts with \
+                     its own name, as R's `write.table` saves it, start the header with a delimiter",
+                    names.len()
+                )));
+            }
             names.push(String::new());
         }
         let is_blank = |&column: &usize| names[column].trim().is_empty() && is_empty(column);
