@@ -1,6 +1,5 @@
 //! A loaded model.
 
-use std::io::Write;
 use std::path::Path;
 use std::time::Duration;
 
@@ -8,9 +7,7 @@ use arbolet_core::engine::Plan;
 use arbolet_core::forest::{Forest, InputError, layout};
 
 use crate::ensemble::Ensemble;
-use crate::{
-    Error, Float, InstructionSet, Metadata, Options, Result, Rows, import, subnormals, threads,
-};
+use crate::{Float, InstructionSet, Metadata, Options, Result, Rows, import, subnormals, threads};
 
 /// A model that is ready to predict. Any number of threads may use it at once.
 pub struct Model {
@@ -55,11 +52,7 @@ impl Model {
 
     /// Writes the model as an `.arb` file, whole or not at all.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        let path = path.as_ref();
-        crate::write_atomically(path, |file| {
-            let written = file.write_all(self.forest().as_bytes());
-            written.map_err(|error| Error::from(error).at(path.display()))
-        })
+        crate::file::save(path.as_ref(), self.forest().as_bytes())
     }
 
     /// The model's `.arb` form, which tells its shape, its defaults and its trees.

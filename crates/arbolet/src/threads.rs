@@ -11,14 +11,18 @@ use arbolet_core::forest::Request;
 
 use crate::{Float, Rows};
 
-/// The least work that repays starting a thread.
-const NANOSECONDS_PER_THREAD: f32 = 100_000.0;
+/// What it costs to start a thread, and to count the cores.
+const OVERHEAD_NANOSECONDS: f32 = 30_000.0;
+/// The cores are counted again after this many times that much work, as affinity can change.
+const WORK_PER_COUNT: usize = 100;
 /// Threads take pieces in turn, so that a slow core holds up little.
 const PIECES_PER_THREAD: usize = 8;
 
 thread_local! {
     /// Working memory for this thread and for the helpers that it starts.
     static SCRATCHES: Cell<Vec<Scratch>> = const { Cell::new(Vec::new()) };
+    /// The last count of the cores, and how much more work it is good for.
+    static CORES: Cell<(usize, usize)> = const { Cell::new((1, 0)) };
 }
 
 /// Predicts checked rows on at most `most_threads` threads, or on every core if that is 0.
@@ -105,7 +109,8 @@ pub(crate) fn take_turns<State: Send, O: Float>(
 }
 
 fn count_threads(plan: &Plan, n_rows: usize, request: &Request<'_>, most_threads: usize) -> usize {
-    let by_work = (plan.nanoseconds(n_rows, request) / NANOSECONDS_PER_THREAD) as usize;
+    // Threads start one after another, so this many balance starting them against their shares.
+    let by_work = (plan.nanoseconds(n_rows, request) / OVERHEAD_NANOSECONDS).sqrt() as usize;
     limited(by_work.min(n_rows.div_ceil(Plan::BLOCK_ROWS)), most_threads)
 }
 
@@ -113,14 +118,20 @@ fn count_threads(plan: &Plan, n_rows: usize, request: &Request<'_>, most_threads
 pub(crate) fn limited(useful: usize, most_threads: usize) -> usize {
     match most_threads {
         _ if useful <= 1 => 1,
-        0 => usable_threads(useful),
+        0 => {
+            let (cores, good_for) = CORES.get();
+            let left = good_for.checked_sub(useful.saturating_mul(useful));
+            let (cores, left) =
+                left.map_or_else(|| (usable_threads(0), WORK_PER_COUNT), |left| (cores, left));
+            CORES.set((cores, left));
+            useful.min(cores)
+        }
         _ => useful.min(most_threads),
     }
 }
 
 /// How many of `most` threads can run at once, where 0 asks for one on each core.
 pub fn usable_threads(most: usize) -> usize {
-    // Asked each time, because affinity and quota can change.
     let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
     if most == 0 { cores } else { most.min(cores) }
 }
