@@ -50,7 +50,7 @@ impl BlockCosts {
         let row_keys = if has_tops { 40.0 + 0.8 * n_cells } else { 0.0 };
         Self {
             cut,
-            narrow_block: 400.0 + NARROW_ROUTE * per_block + 1.2 * n_listed_ids,
+            narrow_block: 400.0 + NARROW_ROUTE * per_block + 0.7 * n_listed_ids,
             block: 400.0 + units.route * per_block + 1.2 * n_listed_ids + misses,
             row: row
                 + row_keys
