@@ -155,7 +155,8 @@ impl<'a> Forest<'a> {
         require(leaves.is_empty() || linear_leaves_fit, "linear leaf")
     }
 
-    fn sum_size(&self) -> usize {
+    /// The bytes in a sum or a leaf's value.
+    pub(crate) fn sum_size(&self) -> usize {
         match self.sum_precision() {
             Precision::F32 => size_of::<f32>(),
             Precision::F64 => size_of::<f64>(),

@@ -190,7 +190,7 @@ impl<'a> Cells<'a> {
     }
 
     /// `name` without what saving it may have added: padding, no-break spaces, accents as
-    /// characters of their own and, where there is no list to find a number in, a number's format.
+    /// characters of their own, and a number's format.
     fn tidy<'n>(&self, feature: usize, name: &'n str) -> Result<Cow<'n, str>> {
         let (name, is_hashed) = (name.trim(), self.kinds[feature] == Kind::Hashed);
         if is_hashed

@@ -35,6 +35,10 @@ use crate::forest::{Float, ValuesMut};
 
 /// The rows whose bits fill a [`Line`].
 pub(super) const BLOCK_ROWS: usize = 8 * WORD_ROWS;
+/// Permuting a larger table of leaves is slower than loading each value.
+pub(super) const MAX_TABLE_BYTES: usize = 4096;
+/// Wider leaves are quicker to add row by row than from tables.
+pub(super) const MAX_TABLE_WIDTH: usize = 32;
 
 pub(super) struct AcrossRows {
     tests: Tests,

@@ -39,7 +39,7 @@ impl Shuffles {
         plan.level
             .as_avx2()
             .filter(|_| plan.level.as_avx512().is_none() && plan.has_plain_leaves())?;
-        let size = if plan.forest().sum_precision() == Precision::F32 { 4 } else { 8 };
+        let size = plan.forest().sum_size();
         let (mut tables, mut trees, mut bytes) = (Vec::<Table>::new(), Vec::new(), Vec::new());
         for tree in 0..plan.trees.len() {
             let (start, leaves) = (tables.len(), in_position_order(plan, routes, tree));

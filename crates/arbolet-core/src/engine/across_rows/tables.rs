@@ -15,15 +15,11 @@ use zerocopy::IntoBytes;
 use super::leaves::in_position_order;
 use super::positions::Positions;
 use super::route::Routes;
+use super::{MAX_TABLE_BYTES, MAX_TABLE_WIDTH};
 use crate::engine::Plan;
 use crate::engine::buffer::Line;
 use crate::engine::totals::Totals;
 use crate::forest::{Float, Precision};
-
-/// Larger tables are slower than loading each value.
-const MAX_TABLE_BYTES: usize = 4096;
-/// Wider vectors are quicker to add row by row.
-const MAX_LEAF_WIDTH: usize = 32;
 
 pub(super) struct Tables {
     lines: Vec<Line>,
@@ -49,12 +45,12 @@ impl Tables {
     pub fn new(plan: &Plan, routes: &Routes) -> Option<Self> {
         let forest = plan.forest();
         let leaf_width = forest.leaf_width();
-        let value_size = if forest.sum_precision() == Precision::F32 { 4 } else { 8 };
+        let value_size = forest.sum_size();
         let fits = |tree: usize| {
             (1..=MAX_TABLE_BYTES / value_size)
                 .contains(&in_position_order(plan, routes, tree).len())
         };
-        let vectors_fit = leaf_width <= MAX_LEAF_WIDTH && (0..plan.trees.len()).all(fits);
+        let vectors_fit = leaf_width <= MAX_TABLE_WIDTH && (0..plan.trees.len()).all(fits);
         if plan.level.as_avx512().is_none()
             || forest.is_linear()
             || (leaf_width > 1 && !vectors_fit)

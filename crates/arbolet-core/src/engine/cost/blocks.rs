@@ -2,7 +2,7 @@
 
 use super::units::{NARROW_ROUTE, spilled};
 use super::{Survey, sample};
-use crate::engine::across_rows::{BLOCK_ROWS, Cut, Form};
+use crate::engine::across_rows::{BLOCK_ROWS, Cut, Form, MAX_TABLE_BYTES, MAX_TABLE_WIDTH};
 use crate::engine::ladder::MAX_RUNGS;
 use crate::engine::permute::has_wide_permutes;
 use crate::engine::totals::WORD_ROWS;
@@ -71,10 +71,9 @@ impl BlockCosts {
 /// Going from one row's position in a tree to adding its leaf.
 fn leaf(survey: &Survey<'_>, form: Form, tree: &Tree) -> f32 {
     let (plan, forest, n_positions) = (survey.plan, survey.plan.forest(), form.n_positions(tree));
-    let is_wide = forest.sum_precision() == Precision::F64;
     let is_small = !forest.is_linear()
-        && forest.leaf_width() <= 32
-        && n_positions <= if is_wide { 512 } else { 1024 };
+        && forest.leaf_width() <= MAX_TABLE_WIDTH
+        && n_positions <= MAX_TABLE_BYTES / forest.sum_size();
     if let Form::Top(depth) = form {
         let step = match Twigs::row_width(plan) {
             Some(width) => 2.5 + width as f32 / 32.0,
@@ -82,7 +81,7 @@ fn leaf(survey: &Survey<'_>, form: Form, tree: &Tree) -> f32 {
         };
         6.0 + survey.leaf() + step * survey.paths.after_levels[usize::from(depth)].max(2.0)
     } else if has_wide_permutes(plan.level) && is_small {
-        let table = if is_wide { 0.25 } else { 0.12 };
+        let table = if forest.sum_precision() == Precision::F64 { 0.25 } else { 0.12 };
         table * forest.leaf_width() as f32 * (1.0 + n_positions as f32 / 200.0)
     } else if plan.has_plain_leaves() {
         1.0
